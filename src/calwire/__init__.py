@@ -1,0 +1,1 @@
+"""From calcium-imaging traces to a directed map of which neuron excites which."""
