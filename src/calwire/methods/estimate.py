@@ -1,0 +1,30 @@
+"""What a method returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+
+@dataclass
+class Estimate:
+    """A method's answer for the cells that it was given.
+
+    Attributes
+    ----------
+    scores : array of shape (cells, cells)
+        ``[source, target]``, finite, zero on the diagonal. Higher is more likely a link.
+    probability : array of shape (cells, cells), optional
+        Only where the method is calibrated.
+    unresolved : str, optional
+        Why the method declined to name links.
+    details : dict
+        Anything else worth keeping, in types that JSON can hold.
+    """
+
+    scores: np.ndarray
+    probability: np.ndarray | None = None
+    unresolved: str | None = None
+    details: dict[str, Any] = field(default_factory=dict)

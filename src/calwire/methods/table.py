@@ -1,0 +1,69 @@
+"""The one table of methods. A row here is all that the command line, the API and the tests need."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from calwire.errors import InputError
+from calwire.methods import gain, granger, gte, linear, mi, random, xcorr
+from calwire.methods.estimate import Estimate
+from calwire.signals import ACTIVITY_OPTIONS, Activity
+
+
+@dataclass(frozen=True)
+class Method:
+    """A way to score pairs.
+
+    Attributes
+    ----------
+    name, summary : str
+    function : callable
+        Takes an `Activity` and keyword-only options with defaults; returns the scores or an `Estimate`.
+        Its module imports Numba, SciPy and scikit-learn only on use, so that the table loads quickly.
+    activity_options : tuple of str
+        The options of `Activity` that the method honours.
+    """
+
+    name: str
+    summary: str
+    function: Callable[..., np.ndarray | Estimate]
+    activity_options: tuple[str, ...] = ACTIVITY_OPTIONS
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The method's own options and their defaults."""
+        parameters = inspect.signature(self.function).parameters.values()
+        return {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
+
+    def run(self, activity: Activity, **options: Any) -> Estimate:
+        """Score every directed pair of the activity's cells."""
+        if unknown := sorted(options.keys() - self.options.keys()):
+            known = ", ".join(self.options) or "none"
+            raise InputError(f"The method {self.name} has no option {unknown[0]!r}; its own are: {known}.")
+        if activity.recording.cells < 2:
+            raise InputError("There is only one cell, so no pair to score; give at least two.")
+        answer = self.function(activity, **options)
+        estimate = answer if isinstance(answer, Estimate) else Estimate(answer)
+        np.fill_diagonal(estimate.scores, 0)
+        return estimate
+
+
+METHODS = {
+    method.name: method
+    for method in (
+        Method("gte", "generalised transfer entropy", gte.transfer_entropy),
+        Method("xcorr", "largest cross-correlation over lags", xcorr.cross_correlation),
+        Method("granger", "Granger causality", granger.granger_causality),
+        Method("mi", "largest mutual information over lags", mi.mutual_information),
+        Method("gain-entropy", "information gain from the source's recent frames", gain.entropy_gain),
+        Method("gain-gini", "Gini gain from the source's recent frames", gain.gini_gain),
+        Method("linear", "a fitted linear model over the other classical scores", linear.combined_scores),
+        Method("random", "seeded noise, the level of chance", random.noise, activity_options=()),
+    )
+}
+DEFAULT_METHOD = "gte"

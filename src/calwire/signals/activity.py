@@ -1,0 +1,160 @@
+"""A recording's spikes and burst mask, computed on first use and shared by every method."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from calwire.errors import InputError
+from calwire.recording import Recording
+from calwire.signals.bursts import automatic_burst_levels, population_mean
+from calwire.signals.spikes import above_median, automatic_thresholds, rises_above
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+ACTIVITY_OPTIONS = ("detector", "threshold", "burst_level", "same_bin")
+DETECTORS = ("difference", "none")
+MIN_USABLE_FRAMES = 20
+
+
+class Activity:
+    """What the methods read from a recording.
+
+    Parameters
+    ----------
+    recording : Recording
+    detector : {"difference", "none"}
+        "difference" marks a spike where a trace rises by more than `threshold` in one frame. "none" keeps
+        the raw traces, and splits each at its median for the methods that count states.
+    threshold : float or "auto"
+        In the traces' units. "auto" sets it from each cell's noise.
+    burst_level : float, "auto" or None
+        Frames whose mean over cells is higher are masked. None keeps every frame.
+    same_bin : bool
+        Whether a source's present frame counts as a cause.
+    """
+
+    def __init__(
+        self,
+        recording: Recording,
+        *,
+        detector: str = "difference",
+        threshold: float | Literal["auto"] = "auto",
+        burst_level: float | Literal["auto"] | None = "auto",
+        same_bin: bool = True,
+    ) -> None:
+        if detector not in DETECTORS:
+            raise InputError(f"There is no detector {detector!r}; choose from {', '.join(DETECTORS)}.")
+        if not (_is_auto(threshold) or (_is_number(threshold) and float(threshold) >= 0)):
+            raise InputError(f'threshold must be "auto" or a number of at least 0, not {threshold!r}.')
+        if detector == "none" and not _is_auto(threshold):
+            raise InputError('The detector "none" has no threshold; leave out one of the two options.')
+        if not (burst_level is None or _is_auto(burst_level) or _is_number(burst_level)):
+            raise InputError(f'burst_level must be "auto", a number or None, not {burst_level!r}.')
+        if not isinstance(same_bin, bool | np.bool_):
+            raise InputError(f"same_bin must be True or False, not {same_bin!r}.")
+        self.recording = recording
+        self.detector = detector
+        self.threshold = threshold
+        self.burst_level = burst_level
+        self.same_bin = bool(same_bin)
+        self._used: dict[str, Any] = {}
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The options used so far, with the automatic ones resolved.
+
+        A threshold that differs between cells, or a level that follows a drift, is given as its median,
+        with its extremes under ``threshold_range`` or ``burst_level_range``.
+        """
+        return dict(sorted(self._used.items()))
+
+    @property
+    def raw(self) -> bool:
+        """Whether the methods read the traces themselves."""
+        self._used["detector"] = self.detector
+        return self.detector == "none"
+
+    @cached_property
+    def thresholds(self) -> np.ndarray:
+        """The rise that makes a spike, for each cell."""
+        if self.threshold == "auto":
+            thresholds = automatic_thresholds(self.recording)
+        else:
+            thresholds = np.full(self.recording.cells, float(self.threshold))
+        self._record("threshold", thresholds)
+        return thresholds
+
+    @cached_property
+    def spikes(self) -> csr_array:
+        """A sparse boolean (frames, cells) array, empty in gaps."""
+        return above_median(self.recording) if self.raw else rises_above(self.recording, self.thresholds)
+
+    def spike_array(self) -> np.ndarray:
+        """The spikes as a dense (frames, cells) float32 array."""
+        return self.spikes.astype(np.float32).toarray()
+
+    @cached_property
+    def population(self) -> np.ndarray:
+        """The mean over cells of each frame; NaN in gaps."""
+        return population_mean(self.recording)
+
+    @cached_property
+    def burst_levels(self) -> np.ndarray | None:
+        """The highest population mean that is not a burst, for each frame; None when nothing is masked."""
+        if self.burst_level is None:
+            self._used["burst_level"] = None
+            return None
+        if self.burst_level == "auto":
+            levels = automatic_burst_levels(self.population, self.recording.rate)
+        else:
+            levels = np.full(self.recording.frames, float(self.burst_level))
+        self._record("burst_level", levels)
+        return levels
+
+    @cached_property
+    def quiet(self) -> np.ndarray:
+        """Whether each frame is valid and outside the bursts."""
+        if self.burst_levels is None:
+            return self.recording.valid
+        return self.population <= self.burst_levels
+
+    @property
+    def first_lag(self) -> int:
+        """The shortest lag at which a source counts as a cause."""
+        self._used["same_bin"] = self.same_bin
+        return 0 if self.same_bin else 1
+
+    def usable_frames(self, depth: int) -> np.ndarray:
+        """The quiet frames whose signal is known for `depth` frames back, as indices."""
+        # A difference needs one more frame than the lag at which it is read.
+        has_history = self.recording.history >= min(depth, self.recording.frames) + (not self.raw)
+        if (count := np.count_nonzero(has_history)) < MIN_USABLE_FRAMES:
+            raise InputError(
+                f"Only {count} of {self.recording.frames} frames have an unbroken history of {depth} frames, "
+                f"and at least {MIN_USABLE_FRAMES} are needed; give a longer recording or a shorter history."
+            )
+        frames = np.flatnonzero(has_history & self.quiet)
+        if len(frames) < MIN_USABLE_FRAMES:
+            raise InputError(
+                f"Only {len(frames)} frames lie below the burst level of {self._used['burst_level']:g}, and "
+                f"at least {MIN_USABLE_FRAMES} are needed; raise burst_level or switch it off."
+            )
+        return frames
+
+    def _record(self, option: str, values: np.ndarray) -> None:
+        self._used[option] = float(np.median(values))
+        if values.min() < values.max():
+            self._used[f"{option}_range"] = [float(values.min()), float(values.max())]
+
+
+def _is_auto(value: object) -> bool:
+    return isinstance(value, str) and value == "auto"
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and bool(np.isfinite(float(value)))

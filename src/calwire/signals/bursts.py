@@ -1,0 +1,59 @@
+"""Network bursts: the frames in which the population's mean stands well above its resting level."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from calwire.errors import InputError
+from calwire.recording import Recording
+
+# A burst begins this share of the way from rest to the population's peaks...
+BURST_SHARE = 0.1
+PEAK_QUANTILE = 0.995
+# ...but never within this many standard deviations of rest, so a culture without bursts keeps its frames.
+REST_DEVIATIONS = 3.0
+# Long against a burst and its decay, short against bleaching.
+DRIFT_WINDOW_SECONDS = 60.0
+FLOOR_QUANTILE = 0.1
+# The densest quarter of a normal distribution spans this many standard deviations.
+DENSEST_QUARTER_WIDTH = 0.637
+
+
+def population_mean(recording: Recording) -> np.ndarray:
+    """The mean over cells of each frame; NaN in gaps."""
+    with np.errstate(invalid="ignore"):
+        mean = recording.traces @ np.full(recording.cells, 1 / recording.cells, np.float32)
+    return np.where(recording.valid, mean.astype(np.float64), np.nan)
+
+
+def automatic_burst_levels(population: np.ndarray, rate: float) -> np.ndarray:
+    """The burst level of each frame: constant, unless the resting level drifts by enough to matter."""
+    frames = np.flatnonzero(np.isfinite(population))
+    if len(frames) == 0:
+        raise InputError("No frame is valid in every cell; leave out the cells with missing values.")
+    values = population[frames]
+    floor = _running_floor(values, rate)
+    rest, margin = _rest_and_margin(values - floor)
+    if np.ptp(floor) > margin:
+        return np.interp(np.arange(len(population)), frames, floor + rest + margin)
+    return np.full(len(population), sum(_rest_and_margin(values)))
+
+
+def _running_floor(values: np.ndarray, rate: float) -> np.ndarray:
+    """A low quantile of each minute, joined by straight lines."""
+    windows = np.array_split(values, max(1, len(values) // max(20, round(DRIFT_WINDOW_SECONDS * rate))))
+    sizes = np.array([len(window) for window in windows])
+    floors = [np.quantile(window, FLOOR_QUANTILE) for window in windows]
+    return np.interp(np.arange(len(values)), np.cumsum(sizes) - sizes / 2, floors)
+
+
+def _rest_and_margin(values: np.ndarray) -> tuple[float, float]:
+    """The population's most common value, and how far above it a burst begins."""
+    ordered = np.sort(values)
+    quarter = len(ordered) // 4
+    widths = ordered[quarter:] - ordered[: len(ordered) - quarter]
+    # Rest is sought in the lower half, so that a saturated plateau is not taken for it.
+    start = int(np.argmin(widths[: len(ordered) // 2 + 1]))
+    rest = ordered[start + quarter // 2]
+    peak = ordered[int(PEAK_QUANTILE * (len(ordered) - 1))]
+    return rest, max(BURST_SHARE * (peak - rest), REST_DEVIATIONS * widths[start] / DENSEST_QUARTER_WIDTH)

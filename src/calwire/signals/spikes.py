@@ -1,0 +1,96 @@
+"""Spike detection: the frames in which a trace rises by more than its noise explains."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from calwire.errors import InputError
+from calwire.recording import Recording
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+NOISE_MULTIPLE = 2.5
+NOISE_SAMPLE_FRAMES = 4096
+# Cells whose noise lies within this factor of the median differ by little more than sampling error.
+ALIKE_NOISE_FACTOR = 1.15
+# The share of the steepest falls that is clipped, so that a few dark frames do not pass for noise.
+CLIPPED_SHARE = 0.01
+# A block this size and its differences stay in the processor's cache.
+BLOCK_SAMPLES = 2**17
+
+
+def automatic_thresholds(recording: Recording) -> np.ndarray:
+    """A multiple of each cell's noise, or one threshold for all where their noise is alike."""
+    noise = _difference_noise(recording)
+    typical = np.median(noise)
+    if typical / ALIKE_NOISE_FACTOR <= noise.min() and noise.max() <= typical * ALIKE_NOISE_FACTOR:
+        noise = np.full_like(noise, typical)
+    return NOISE_MULTIPLE * noise
+
+
+def _difference_noise(recording: Recording) -> np.ndarray:
+    """The standard deviation that each cell's differences would have without spikes.
+
+    Spikes only make rises, so the falls show the noise, mirrored. A denoised trace falls only as it decays,
+    which still gives a scale below its spikes where a median deviation would give zero.
+    """
+    frames = np.flatnonzero(recording.history >= 1)
+    if len(frames) == 0:
+        raise InputError("No two frames in a row are valid, so no spike can be seen; give a longer recording.")
+    if len(frames) > NOISE_SAMPLE_FRAMES:
+        # Not a regular stride, which could lock on to a periodic stimulus.
+        frames = np.sort(np.random.default_rng(0).choice(frames, NOISE_SAMPLE_FRAMES, replace=False))
+    falls = recording.traces[frames - 1]
+    falls -= recording.traces[frames]
+    falls = np.maximum(falls, 0, out=falls).T.copy()
+    rank = len(frames) - 1 - int(CLIPPED_SHARE * len(frames))
+    falls.partition(rank, axis=1)
+    falls[:, rank:] = falls[:, [rank]]
+    return np.sqrt(2 * np.einsum("ct,ct->c", falls, falls, dtype=np.float64) / len(frames))
+
+
+def rises_above(recording: Recording, thresholds: np.ndarray) -> csr_array:
+    """Where each trace rises by more than its threshold. The first frame of a stretch has no spike."""
+    traces, limits = recording.traces, thresholds.astype(np.float32)
+    return _marked(
+        recording,
+        lambda start, stop: traces[start:stop] - traces[start - 1 : stop - 1] > limits,
+        depth=1,
+    )
+
+
+def above_median(recording: Recording) -> csr_array:
+    """Where each trace lies above its median."""
+    traces, frames = recording.traces, np.flatnonzero(recording.valid)
+    if len(frames) == 0:
+        raise InputError("No frame is valid in every cell; leave out the cells with missing values.")
+    medians = np.concatenate(
+        [np.median(traces[frames, cell : cell + 64], axis=0) for cell in range(0, recording.cells, 64)]
+    )
+    return _marked(recording, lambda start, stop: traces[start:stop] > medians, depth=0)
+
+
+def _marked(recording: Recording, mark: Callable[[int, int], np.ndarray], depth: int) -> csr_array:
+    """Gather ``mark(start, stop)``, block by block, in the frames that have `depth` frames of history."""
+    from scipy.sparse import csr_array
+
+    frames, cells = recording.traces.shape
+    unknown = recording.history < depth
+    step = max(1, BLOCK_SAMPLES // cells)
+    row_sizes = np.zeros(frames + 1, np.int64)
+    columns = [np.empty(0, np.int32)]
+    with np.errstate(invalid="ignore"):
+        for start in range(depth, frames, step):
+            stop = min(start + step, frames)
+            marks = mark(start, stop)
+            marks[unknown[start:stop]] = False
+            row, column = np.divmod(np.flatnonzero(marks).astype(np.int32), np.int32(cells))
+            row_sizes[start + 1 : stop + 1] = np.bincount(row, minlength=stop - start)
+            columns.append(column)
+    indices = np.concatenate(columns)
+    row_starts = np.cumsum(row_sizes, dtype=np.int32 if len(indices) < 2**31 else np.int64)
+    return csr_array((np.ones(len(indices), bool), indices, row_starts), shape=(frames, cells))
