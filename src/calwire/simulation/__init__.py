@@ -1,0 +1,7 @@
+"""Simulated cultures: wiring, then spikes, then a camera. The defaults are the challenge's."""
+
+from calwire.simulation.camera import Camera, film
+from calwire.simulation.culture import simulate
+from calwire.simulation.dynamics import Cells, Drive, Network, Spikes, Synapses, run
+
+__all__ = ["Camera", "Cells", "Drive", "Network", "Spikes", "Synapses", "film", "run", "simulate"]
