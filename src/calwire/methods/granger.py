@@ -52,7 +52,7 @@ def granger_causality(activity: Activity, *, order: int = 2) -> np.ndarray:
 
 
 def _regress_out(triangle: list[list[np.ndarray]], regressors: range, floors: list[np.ndarray]) -> None:
-    """Leave in the lower triangle the covariances of the later variables' residuals, for all pairs at once."""
+    """Leave in the lower triangle the covariances of the later variables' residuals, for every pair."""
     for regressor in regressors:
         variance = triangle[regressor][regressor]
         variance = np.where(variance > floors[regressor], variance, np.inf)

@@ -13,7 +13,12 @@ N_LOG_N = np.arange(4096) * np.log2(np.maximum(np.arange(4096), 1))
 
 @njit(cache=True)
 def words(
-    spike_starts: np.ndarray, spike_cells: np.ndarray, frames: np.ndarray, first_lag: int, bits: int, cells: int
+    spike_starts: np.ndarray,
+    spike_cells: np.ndarray,
+    frames: np.ndarray,
+    first_lag: int,
+    bits: int,
+    cells: int,
 ) -> Arrays:
     """The words over `bits` lags from `first_lag` that are not zero, with a row for each of `frames`."""
     capacity = 0

@@ -1,4 +1,4 @@
-"""The lags that a method's options stand for, and the checks on those options."""
+"""How far back a method looks: the lags that its options stand for, and the memory that they may take."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from calwire.errors import InputError
 from calwire.signals import Activity
 
 # The most that the work on a single target may take. Tiles of several targets stay far below it.
-TARGET_BYTES_LIMIT = 2**29
+TARGET_BYTES_LIMIT = 2**28
 TILE_BYTES = 2**22
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from math import isfinite
 from pathlib import Path
@@ -16,7 +16,7 @@ from calwire.methods import gain, granger, gte, mi, xcorr
 from calwire.methods.estimate import Estimate
 from calwire.signals import Activity
 
-FEATURES = {
+FEATURES: dict[str, Callable[[Activity], np.ndarray]] = {
     "gte": gte.transfer_entropy,
     "xcorr": xcorr.cross_correlation,
     "granger": granger.granger_causality,
@@ -62,7 +62,9 @@ class LinearModel:
                 f"{path}: this is a {method} model of format {version}, "
                 f"not a linear one of format {FORMAT_VERSION}; {remedy}."
             )
-        if coefficients.keys() != FEATURES.keys() or not all(map(isfinite, [*coefficients.values(), intercept])):
+        if coefficients.keys() != FEATURES.keys() or not all(
+            map(isfinite, [*coefficients.values(), intercept])
+        ):
             raise InputError(f"{path}: the model needs a finite weight for {', '.join(FEATURES)}; {remedy}.")
         return cls(coefficients, intercept)
 

@@ -92,7 +92,15 @@ class Activity:
     @cached_property
     def spikes(self) -> csr_array:
         """A sparse boolean (frames, cells) array, empty in gaps."""
-        return above_median(self.recording) if self.raw else rises_above(self.recording, self.thresholds)
+        if self.raw:
+            return above_median(self.recording)
+        spikes = rises_above(self.recording, self.thresholds)
+        if spikes.nnz == 0 and self.threshold != "auto":
+            raise InputError(
+                f"No trace ever rises by more than the threshold of {self.threshold} in a frame; "
+                'give one in the units of the traces, or "auto".'
+            )
+        return spikes
 
     def spike_array(self) -> np.ndarray:
         """The spikes as a dense (frames, cells) float32 array."""
@@ -110,7 +118,7 @@ class Activity:
             self._used["burst_level"] = None
             return None
         if self.burst_level == "auto":
-            levels = automatic_burst_levels(self.population, self.recording.rate)
+            levels = automatic_burst_levels(self.recording, self.population)
         else:
             levels = np.full(self.recording.frames, float(self.burst_level))
         self._record("burst_level", levels)
@@ -135,8 +143,8 @@ class Activity:
         has_history = self.recording.history >= min(depth, self.recording.frames) + (not self.raw)
         if (count := np.count_nonzero(has_history)) < MIN_USABLE_FRAMES:
             raise InputError(
-                f"Only {count} of {self.recording.frames} frames have an unbroken history of {depth} frames, "
-                f"and at least {MIN_USABLE_FRAMES} are needed; give a longer recording or a shorter history."
+                f"Too few frames: {count} of {self.recording.frames} have an unbroken history of {depth}, "
+                f"and {MIN_USABLE_FRAMES} are needed. Give a longer recording or a shorter history."
             )
         frames = np.flatnonzero(has_history & self.quiet)
         if len(frames) < MIN_USABLE_FRAMES:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from calwire.errors import InputError
 from calwire.recording import Recording
+from calwire.signals.sampling import known_frames, sample_frames
 
 # A burst begins this share of the way from rest to the population's peaks...
-BURST_SHARE = 0.1
+BURST_SHARE = 0.15
 PEAK_QUANTILE = 0.995
 # ...but never within this many standard deviations of rest, so a culture without bursts keeps its frames.
 REST_DEVIATIONS = 3.0
@@ -26,17 +26,25 @@ def population_mean(recording: Recording) -> np.ndarray:
     return np.where(recording.valid, mean.astype(np.float64), np.nan)
 
 
-def automatic_burst_levels(population: np.ndarray, rate: float) -> np.ndarray:
+def automatic_burst_levels(recording: Recording, population: np.ndarray) -> np.ndarray:
     """The burst level of each frame: constant, unless the resting level drifts by enough to matter."""
-    frames = np.flatnonzero(np.isfinite(population))
-    if len(frames) == 0:
-        raise InputError("No frame is valid in every cell; leave out the cells with missing values.")
+    frames = known_frames(recording, depth=0)
     values = population[frames]
-    floor = _running_floor(values, rate)
-    rest, margin = _rest_and_margin(values - floor)
+    floor = _running_floor(values, recording.rate)
+    chance = _chance_deviation(recording)
+    rest, margin = _rest_and_margin(values - floor, chance)
     if np.ptp(floor) > margin:
         return np.interp(np.arange(len(population)), frames, floor + rest + margin)
-    return np.full(len(population), sum(_rest_and_margin(values)))
+    return np.full(len(population), sum(_rest_and_margin(values, chance)))
+
+
+def _chance_deviation(recording: Recording) -> float:
+    """The standard deviation that the population's mean would have if the cells were independent."""
+    sample = recording.traces[sample_frames(recording, depth=0)]
+    sample -= sample.mean(axis=0, dtype=np.float64).astype(np.float32)
+    return (
+        float(np.sqrt(np.einsum("tc,tc->", sample, sample, dtype=np.float64) / len(sample))) / recording.cells
+    )
 
 
 def _running_floor(values: np.ndarray, rate: float) -> np.ndarray:
@@ -47,7 +55,7 @@ def _running_floor(values: np.ndarray, rate: float) -> np.ndarray:
     return np.interp(np.arange(len(values)), np.cumsum(sizes) - sizes / 2, floors)
 
 
-def _rest_and_margin(values: np.ndarray) -> tuple[float, float]:
+def _rest_and_margin(values: np.ndarray, chance_deviation: float) -> tuple[float, float]:
     """The population's most common value, and how far above it a burst begins."""
     ordered = np.sort(values)
     quarter = len(ordered) // 4
@@ -56,4 +64,5 @@ def _rest_and_margin(values: np.ndarray) -> tuple[float, float]:
     start = int(np.argmin(widths[: len(ordered) // 2 + 1]))
     rest = ordered[start + quarter // 2]
     peak = ordered[int(PEAK_QUANTILE * (len(ordered) - 1))]
-    return rest, max(BURST_SHARE * (peak - rest), REST_DEVIATIONS * widths[start] / DENSEST_QUARTER_WIDTH)
+    deviation = max(widths[start] / DENSEST_QUARTER_WIDTH, chance_deviation)
+    return rest, max(BURST_SHARE * (peak - rest), REST_DEVIATIONS * deviation)

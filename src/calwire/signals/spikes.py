@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from calwire.errors import InputError
 from calwire.recording import Recording
+from calwire.signals.sampling import known_frames, sample_frames
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-NOISE_MULTIPLE = 2.5
-NOISE_SAMPLE_FRAMES = 4096
+NOISE_MULTIPLE = 3.0
 # Cells whose noise lies within this factor of the median differ by little more than sampling error.
 ALIKE_NOISE_FACTOR = 1.15
 # The share of the steepest falls that is clipped, so that a few dark frames do not pass for noise.
@@ -38,12 +37,7 @@ def _difference_noise(recording: Recording) -> np.ndarray:
     Spikes only make rises, so the falls show the noise, mirrored. A denoised trace falls only as it decays,
     which still gives a scale below its spikes where a median deviation would give zero.
     """
-    frames = np.flatnonzero(recording.history >= 1)
-    if len(frames) == 0:
-        raise InputError("No two frames in a row are valid, so no spike can be seen; give a longer recording.")
-    if len(frames) > NOISE_SAMPLE_FRAMES:
-        # Not a regular stride, which could lock on to a periodic stimulus.
-        frames = np.sort(np.random.default_rng(0).choice(frames, NOISE_SAMPLE_FRAMES, replace=False))
+    frames = sample_frames(recording, depth=1)
     falls = recording.traces[frames - 1]
     falls -= recording.traces[frames]
     falls = np.maximum(falls, 0, out=falls).T.copy()
@@ -65,9 +59,7 @@ def rises_above(recording: Recording, thresholds: np.ndarray) -> csr_array:
 
 def above_median(recording: Recording) -> csr_array:
     """Where each trace lies above its median."""
-    traces, frames = recording.traces, np.flatnonzero(recording.valid)
-    if len(frames) == 0:
-        raise InputError("No frame is valid in every cell; leave out the cells with missing values.")
+    traces, frames = recording.traces, known_frames(recording, depth=0)
     medians = np.concatenate(
         [np.median(traces[frames, cell : cell + 64], axis=0) for cell in range(0, recording.cells, 64)]
     )
