@@ -1,0 +1,5 @@
+"""`python -m calwire` is the command line."""
+
+from calwire.cli import main
+
+main()

@@ -1,0 +1,46 @@
+"""The command line: it parses, calls and prints.
+
+Commands import the library inside their bodies, so that `--help` loads nothing heavy.
+"""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from calwire import __version__
+from calwire.cli import accuracy, cultures, inference, terminal
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+for command in (
+    cultures.demo,
+    inference.infer,
+    inference.explore,
+    accuracy.evaluate,
+    accuracy.benchmark,
+    accuracy.train,
+    cultures.simulate,
+    inference.export,
+):
+    app.command(cls=terminal.Command)(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        terminal.say(f"calwire {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """From calcium-imaging traces to a directed map of which neuron excites which."""
+
+
+def main() -> None:
+    app(prog_name="calwire")

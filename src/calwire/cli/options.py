@@ -1,0 +1,93 @@
+"""Arguments that several commands share, and their translation into the library's options."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from calwire.errors import InputError
+
+READING, SIGNALS, METHOD, LINKS = "Reading", "Spikes and bursts", "Method", "Links"
+
+Inputs = Annotated[list[Path], Argument(metavar="INPUT", help="Files of traces.")]
+Folder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier output.")]
+Seed = Annotated[int, Option(min=0, help="Seed of the random numbers.")]
+
+Rate = Annotated[
+    float | None,
+    Option(metavar="HZ", help="Frame rate; needed if the file does not state it.", rich_help_panel=READING),
+]
+Positions = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="A row of x, y for each cell; by default networkPositions_X.txt beside fluorescence_X.",
+        rich_help_panel=READING,
+    ),
+]
+CellsInRows = Annotated[
+    bool | None,
+    Option(
+        "--cells-in-rows/--cells-in-columns",
+        help="By default what the format says, or else the longer axis is time.",
+        rich_help_panel=READING,
+    ),
+]
+Clean = Annotated[bool, Option(help="Audit the recording and correct it.", rich_help_panel=READING)]
+Truths = Annotated[
+    list[Path] | None,
+    Option(
+        "--truth",
+        metavar="FILE",
+        help="Known wiring, once for each input; by default network_X.txt beside fluorescence_X.",
+        rich_help_panel=READING,
+    ),
+]
+
+Detector = Annotated[
+    str | None, Option(help="How spikes are found; none keeps the raw traces.", rich_help_panel=SIGNALS)
+]
+Threshold = Annotated[
+    str | None,
+    Option(metavar="auto|NUMBER", help="The rise that is a spike, in trace units.", rich_help_panel=SIGNALS),
+]
+BurstLevel = Annotated[
+    str | None,
+    Option(metavar="auto|none|NUMBER", help="Mask frames with a higher mean.", rich_help_panel=SIGNALS),
+]
+SameBin = Annotated[
+    bool | None, Option(help="Count the source's present frame as a cause.", rich_help_panel=SIGNALS)
+]
+
+
+def given(**values: Any) -> dict[str, Any]:
+    """The options that the user typed. The library supplies the defaults of the rest."""
+    typed = {name: value for name, value in values.items() if value is not None}
+    return typed | {name: _value(typed[name]) for name in ("threshold", "burst_level") if name in typed}
+
+
+def assignments(texts: Sequence[str]) -> dict[str, Any]:
+    """Options from NAME=VALUE texts."""
+    options = {}
+    for text in texts:
+        name, equals, value = text.partition("=")
+        if not equals or name == "method":
+            raise InputError(f"--option takes one of the method's options as NAME=VALUE, not {text!r}.")
+        options[name.replace("-", "_")] = _value(value)
+    return options
+
+
+def _value(text: str) -> Any:
+    if text.lower() == "none":
+        return None
+    for parse in (int, float, json.loads):
+        try:
+            return parse(text)
+        except ValueError:
+            continue
+    return text

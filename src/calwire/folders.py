@@ -1,0 +1,142 @@
+"""Whole runs, from a recording to a folder of output."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from calwire.errors import InputError
+from calwire.evaluation import Evaluation, evaluate, true_links
+from calwire.io.challenge import recording_name
+from calwire.io.tables import write_graphml, write_table
+from calwire.io.writing import needs_writing, new_folder
+from calwire.links import LinkChoice
+from calwire.overview import Overview, heat_map
+from calwire.pipeline import digest, infer, request_for
+from calwire.progress import track
+from calwire.recording import Recording
+from calwire.report import activity_figures
+from calwire.report.page import render_report
+from calwire.report.style import save_figures
+from calwire.result import Result, load_result
+from calwire.signals import Activity
+from calwire.signals.audit import audit
+
+REPORT = "report.html"
+
+
+def distinct_names(paths: Sequence[Path]) -> list[str]:
+    """A name for each input, lengthened by its parent folders until no two are alike."""
+    paths = [path.absolute() for path in paths]
+    names = [recording_name(path) for path in paths]
+    for depth in range(max(len(path.parts) for path in paths)):
+        counts = Counter(name.casefold() for name in names)
+        for index, path in enumerate(paths):
+            if counts[names[index].casefold()] > 1 and depth < len(path.parents) - 1:
+                names[index] = f"{path.parents[depth].name}_{names[index]}"
+    name, count = Counter(name.casefold() for name in names).most_common(1)[0]
+    if count > 1:
+        twin = next(path for path, each in zip(paths, names, strict=True) if each.casefold() == name)
+        raise InputError(f"{twin} and another input in its folder have the same name. Give only one of them.")
+    return names
+
+
+def infer_to_folder(
+    recording: Recording,
+    folder: Path,
+    *,
+    name: str,
+    choice: LinkChoice,
+    method: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    wiring: np.ndarray | None = None,
+    overwrite: bool = False,
+) -> tuple[Result, Evaluation | None, bool]:
+    """The result, its accuracy if the wiring is known, and False if the folder held it already."""
+    options = options or {}
+    truth = (
+        None if wiring is None else hashlib.sha256(true_links(wiring, recording.cells).tobytes()).hexdigest()
+    )
+    request = {**request_for(recording, method, **options), "links": choice.given, "truth": truth}
+    fresh = needs_writing(folder, request, overwrite)
+    if fresh:
+        result = replace(infer(recording, method, **options), name=name, request=request)
+    else:
+        result = load_result(folder)
+    accuracy = None if wiring is None else evaluate(result, wiring)
+    if fresh:
+        _write_folder(result, folder, result.effective_choice(choice), accuracy, overwrite)
+    return result, accuracy, fresh
+
+
+def _write_folder(
+    result: Result, folder: Path, choice: LinkChoice, accuracy: Evaluation | None, overwrite: bool
+) -> None:
+    writers = {
+        "links.csv": lambda path: write_table(result.links(**choice.given), path),
+        "cells.csv": lambda path: write_table(_cell_table(result, choice), path),
+        "network.graphml": lambda path: write_graphml(result.to_networkx(**choice.given), path),
+        REPORT: lambda path: path.write_text(render_report(result, choice, accuracy), "utf-8"),
+    }
+    with new_folder(folder, {"links": choice.given, **result.manifest()}, overwrite) as draft:
+        result.write_arrays(draft)
+        for file_name in track(list(writers), "Writing the result"):
+            writers[file_name](draft / file_name)
+
+
+def _cell_table(result: Result, choice: LinkChoice) -> pl.DataFrame:
+    sources, targets = result.pairs(choice)
+    axes = [] if result.positions is None else list(result.positions.T)
+    return pl.DataFrame(
+        {
+            "cell": result.names,
+            **dict(zip("xyz", axes, strict=False)),
+            "inputs": np.bincount(targets, minlength=result.cells),
+            "outputs": np.bincount(sources, minlength=result.cells),
+            "excluded": pl.Series(
+                [result.excluded.get(cell) for cell in range(result.cells)], dtype=pl.String
+            ),
+        }
+    )
+
+
+def explore_to_folder(
+    recording: Recording,
+    folder: Path,
+    *,
+    cell: str | None,
+    clean: bool,
+    options: Mapping[str, Any],
+    overwrite: bool = False,
+) -> tuple[Activity, bool]:
+    """Draw a recording's activity. Returns it, and False if the folder held the figures already."""
+    usable = audit(recording)[0] if clean else recording
+    if cell is not None and cell not in usable.names:
+        raise InputError(f"No usable cell is named {cell!r}. Names look like {usable.names[0]!r}.")
+    activity = Activity(usable, **options)
+    request = {"explore": digest(recording), "cell": cell, "clean": clean, "options": options}
+    if not needs_writing(folder, request, overwrite):
+        return activity, False
+    counts = activity.spikes.sum(axis=0)
+    typical = int(np.argsort(counts)[usable.cells // 2])
+    shown = typical if cell is None else usable.names.index(cell)
+    spike_frames = activity.spikes[:, [shown]].nonzero()[0]
+    overview = Overview(activity.population, activity.quiet, heat_map(recording.traces))
+    figures = {
+        "trace": activity_figures.trace(
+            usable.traces[:, shown], spike_frames, usable.rate, usable.names[shown]
+        ),
+        "population": activity_figures.population(overview, usable.rate),
+        "heatmap": activity_figures.heat(overview, usable.rate),
+    }
+    manifest = {"request": request, "rate": usable.rate, "settings": activity.settings, "notes": usable.notes}
+    with new_folder(folder, manifest, overwrite) as draft:
+        save_figures(figures, draft)
+    return activity, True

@@ -1,0 +1,1 @@
+"""Files in and out. `readers.READERS` is the table of input formats."""

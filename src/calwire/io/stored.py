@@ -1,0 +1,36 @@
+"""What every reader returns, and how its errors come to name the file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from calwire.errors import InputError
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Traces as a file holds them. None marks what the format does not state."""
+
+    traces: np.ndarray
+    cells_in_rows: bool | None = None
+    rate: float | None = None
+    rate_source: str = "stated in the file"
+    positions: np.ndarray | None = None
+    names: list[str] | None = None
+    notes: tuple[str, ...] = ()
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the path in front of any complaint about the input raised in this block."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}. Check the path.") from error

@@ -1,0 +1,181 @@
+"""From a Recording to a Result."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from calwire.errors import InputError
+from calwire.methods import DEFAULT_METHOD, METHODS, Method
+from calwire.overview import Overview, heat_map
+from calwire.recording import Recording
+from calwire.result import Result
+from calwire.signals import ACTIVITY_OPTIONS, Activity
+from calwire.signals.audit import audit
+
+MIN_FRAMES = 120
+FRAMES_HASHED_WHOLE = 512
+MATRICES_HELD = 8
+
+
+@dataclass(frozen=True)
+class Usable:
+    """The part of a recording that the methods see, and the reason for each cell left out."""
+
+    recording: Recording
+    excluded: dict[int, str]
+
+    @property
+    def kept(self) -> np.ndarray:
+        """The input's index of each usable cell."""
+        return np.delete(np.arange(self.recording.cells + len(self.excluded)), list(self.excluded))
+
+    def widen(self, matrix: np.ndarray) -> np.ndarray:
+        """A matrix over the usable cells as one over all cells, with NaN for the rest."""
+        if not self.excluded:
+            return matrix
+        cells = self.recording.cells + len(self.excluded)
+        wide = np.full((cells, cells), np.nan, matrix.dtype)
+        wide[np.ix_(self.kept, self.kept)] = matrix
+        return wide
+
+
+def infer(
+    recording: Recording, method: str | None = None, *, clean: bool = True, seed: int = 0, **options: Any
+) -> Result:
+    """Score every directed pair of cells.
+
+    Parameters
+    ----------
+    recording : Recording
+    method : str, optional
+        A name in `calwire.methods.METHODS`; by default `calwire.methods.DEFAULT_METHOD`.
+    clean : bool
+        False skips the audit and its corrections.
+    seed : int
+        For the methods that draw random numbers.
+    **options
+        The method's own, such as `order`, `max_lag` or `model`, and those of the shared steps:
+        `detector`, `threshold`, `burst_level` and `same_bin`.
+    """
+    chosen = find_method(method)
+    own_options, activity_options = split_options(chosen, options, seed)
+    usable = usable_part(recording, clean)
+    activity = Activity(usable.recording, **activity_options)
+    estimate = chosen.run(activity, **own_options)
+    settings = {"clean": clean, **own_options, **activity.settings}
+    used_frames = activity.quiet if "burst_level" in settings else usable.recording.valid
+    return Result(
+        scores=usable.widen(estimate.scores),
+        probability=None if estimate.probability is None else usable.widen(estimate.probability),
+        unresolved=estimate.unresolved,
+        details=_plain(estimate.details),
+        method=chosen.name,
+        names=list(recording.names),
+        rate=recording.rate,
+        positions=recording.positions,
+        excluded=usable.excluded,
+        notes=list(usable.recording.notes),
+        activity=Overview(activity.population.astype(np.float32), used_frames, heat_map(recording.traces)),
+        settings=_plain(settings),
+        request=request_for(recording, method, clean=clean, seed=seed, **options),
+    )
+
+
+def spikes(recording: Recording, **options: Any) -> np.ndarray:
+    """Estimated spikes as a (frames, cells) array. The options are `detector` and `threshold`."""
+    if unknown := sorted(options.keys() - {"detector", "threshold"}):
+        raise InputError(f"spikes has no option {unknown[0]!r}; its options are detector and threshold.")
+    return Activity(recording, **options).spike_array()
+
+
+def find_method(name: str | None) -> Method:
+    if name is not None and name not in METHODS:
+        raise InputError(f"There is no method {name!r}. Choose from: {', '.join(METHODS)}.")
+    return METHODS[name or DEFAULT_METHOD]
+
+
+def split_options(
+    method: Method, options: Mapping[str, Any], seed: int = 0
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The method's own options with their defaults filled in, and the options for its Activity."""
+    known = [*method.options, *method.activity_options]
+    if unknown := [name for name in options if name not in known]:
+        raise InputError(
+            f"The method {method.name} has no option {unknown[0]!r}. Its options: {', '.join(known)}."
+        )
+    given = {"seed": seed, **options}
+    own = {name: given.get(name, default) for name, default in method.options.items()}
+    return own, {name: options[name] for name in ACTIVITY_OPTIONS if name in options}
+
+
+def usable_part(recording: Recording, clean: bool = True) -> Usable:
+    """Audit a recording, and refuse one that is too small or too large to infer from."""
+    if not isinstance(recording, Recording):
+        raise InputError(
+            f"A Recording is needed, not a {type(recording).__name__}. Make one with "
+            "calwire.load(path) or calwire.Recording(traces, rate)."
+        )
+    check_size(recording.cells, recording.frames)
+    usable = Usable(*audit(recording)) if clean else Usable(recording, {})
+    check_size(usable.recording.cells, int(usable.recording.valid.sum()), "usable ")
+    return usable
+
+
+def request_for(
+    recording: Recording, method: str | None = None, *, clean: bool = True, seed: int = 0, **options: Any
+) -> dict[str, Any]:
+    """All that decides what `infer` returns for these arguments, as JSON values."""
+    chosen = find_method(method)
+    own_options, activity_options = split_options(chosen, options, seed)
+    asked = own_options | activity_options
+    # A model counts by its content: the same name may since have been trained again.
+    if isinstance(model := asked.get("model"), str | Path) and Path(model).is_file():
+        asked["model"] = hashlib.sha256(Path(model).read_bytes()).hexdigest()
+    return _plain(
+        {"input_digest": digest(recording), "method": chosen.name, "clean": clean, "options": asked}
+    )
+
+
+def digest(recording: Recording) -> str:
+    """A fingerprint that changes with any one value of a recording, and with the order of its cells."""
+    bits = recording.traces.view(np.uint32)
+    # Hashing every byte would take as long as the inference, so most frames enter by an exact checksum.
+    checksums = bits.sum(axis=1, dtype=np.uint32)
+    whole_frames = bits[:: max(1, recording.frames // FRAMES_HASHED_WHOLE)]
+    about = [bits.shape, recording.rate, recording.names, recording.joins, recording.positions]
+    parts = (checksums.tobytes(), whole_frames.tobytes(), recording.keep.tobytes(), _as_json(about).encode())
+    return hashlib.sha256(b"".join(parts)).hexdigest()
+
+
+def check_size(cells: int, frames: int, kind: str = "") -> None:
+    """Refuse a size that no method can work with."""
+    if cells < 2:
+        raise InputError(f"There is only one {kind}cell, so no pair to score. Give two or more.")
+    if frames < MIN_FRAMES:
+        raise InputError(
+            f"There are too few {kind}frames: {frames}, of {cells} cells. Give at least {MIN_FRAMES}, "
+            "or --cells-in-rows if the two are swapped."
+        )
+    needed = MATRICES_HELD * 8 * cells**2
+    if hasattr(os, "sysconf") and needed > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
+        raise InputError(
+            f"The pairs of {cells} cells need about {needed / 1e9:.0f} GB, more memory than there is. "
+            "Give fewer cells, or --cells-in-rows if frames and cells are swapped."
+        )
+
+
+def _as_json(value: Any) -> str:
+    return json.dumps(value, default=lambda item: item.tolist() if hasattr(item, "tolist") else str(item))
+
+
+def _plain(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The values as they will read back from run.json: no paths, no NumPy types."""
+    return json.loads(_as_json(values))

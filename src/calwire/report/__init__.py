@@ -1,0 +1,1 @@
+"""Figures, and the words and page that present a result."""

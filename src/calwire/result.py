@@ -1,0 +1,182 @@
+"""The container for an inferred network, and its folder on disk."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from calwire.errors import InputError
+from calwire.io.stored import naming
+from calwire.io.writing import FORMAT_VERSION, needs_writing, new_folder, read_manifest
+from calwire.links import DEFAULT_FDR, DEFAULT_LINKS_PER_CELL, LinkChoice, strongest_pairs
+from calwire.overview import Overview
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import polars as pl
+
+SCORES, PROBABILITY, ACTIVITY = "scores.npy", "probability.npy", "activity.npz"
+PLAIN_FIELDS = ("name", "method", "rate", "unresolved", "request", "settings", "details", "notes", "names")
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result:
+    """A score for every directed pair of cells.
+
+    Attributes
+    ----------
+    scores : array of shape (cells, cells)
+        [source, target]; higher is more likely a link. An excluded cell's row and column are NaN.
+    probability : array of shape (cells, cells), or None
+        The chance of each link, where the method is calibrated.
+    unresolved : str or None
+        Why this recording cannot resolve its wiring.
+    excluded : dict
+        The reason for each cell that was left out, by its index.
+    request, settings : dict
+        What was asked, with the input's digest; and every setting used, automatic ones too.
+    details : dict
+        What the method has to add, such as its coefficients.
+    """
+
+    scores: np.ndarray
+    names: list[str]
+    method: str
+    rate: float
+    activity: Overview
+    request: dict[str, Any]
+    name: str = ""
+    probability: np.ndarray | None = None
+    unresolved: str | None = None
+    positions: np.ndarray | None = None
+    excluded: dict[int, str] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        for matrix in (self.scores, self.probability):
+            if matrix is not None and matrix.shape != (self.cells, self.cells):
+                raise InputError(f"A matrix of shape {matrix.shape} does not fit {self.cells} cells.")
+
+    @property
+    def cells(self) -> int:
+        return len(self.names)
+
+    def effective_choice(self, choice: LinkChoice) -> LinkChoice:
+        """The choice itself if this result can honour it, or the default where none was made."""
+        has_error_rate = self.probability is not None or self.unresolved is not None
+        if not choice.given:
+            ranking = LinkChoice(top=DEFAULT_LINKS_PER_CELL * self.cells)
+            return LinkChoice(fdr=DEFAULT_FDR) if has_error_rate else ranking
+        if choice.fdr is not None and not has_error_rate:
+            raise InputError(
+                f"{self.method} ranks pairs but gives no probabilities, so it cannot hold a false discovery "
+                "rate. Choose a number of links with top= (--top on the command line)."
+            )
+        return choice
+
+    def pairs(self, choice: LinkChoice) -> tuple[np.ndarray, np.ndarray]:
+        """Indices of the sources and targets of the chosen links, best first."""
+        return strongest_pairs(self.scores, self.probability, self.effective_choice(choice))
+
+    def links(
+        self, fdr: float | None = None, *, top: int | None = None, density: float | None = None
+    ) -> pl.DataFrame:
+        """A table of source, target, score and any probability, best first.
+
+        Parameters
+        ----------
+        fdr : float, optional
+            Take the most probable links whose expected share of false ones is at most this.
+        top : int, optional
+            Take this many.
+        density : float, optional
+            Take this share of the scored pairs.
+
+        With no choice: fdr=0.1 if there are probabilities, no links if the wiring is
+        unresolved, and otherwise five times as many links as cells.
+        """
+        import polars as pl
+
+        sources, targets = self.pairs(LinkChoice(fdr, top, density))
+        names = pl.Series(self.names, dtype=pl.String)
+        columns = {"source": names[sources], "target": names[targets], "score": self.scores[sources, targets]}
+        if self.probability is not None:
+            columns["probability"] = self.probability[sources, targets]
+        return pl.DataFrame(columns)
+
+    def to_networkx(
+        self, fdr: float | None = None, *, top: int | None = None, density: float | None = None
+    ) -> nx.DiGraph:
+        """A directed graph of every cell, with the links that `links` gives."""
+        import networkx as nx
+
+        graph = nx.DiGraph(method=self.method)
+        for cell, name in enumerate(self.names):
+            place = [] if self.positions is None else self.positions[cell].tolist()
+            graph.add_node(name, **dict(zip("xyz", place, strict=False)))
+        for cell, reason in self.excluded.items():
+            graph.nodes[self.names[cell]]["excluded"] = reason
+        for link in self.links(fdr, top=top, density=density).iter_rows(named=True):
+            # Graph programs need a positive weight, which a score is not always.
+            weight = max(link.get("probability", 1.0), 1e-6)
+            graph.add_edge(link.pop("source"), link.pop("target"), weight=weight, **link)
+        return graph
+
+    def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
+        """Write the result's folder. One with the same input and settings is left as it is."""
+        folder = Path(folder)
+        if needs_writing(folder, self.request, overwrite):
+            with new_folder(folder, self.manifest(), overwrite) as draft:
+                self.write_arrays(draft)
+
+    def manifest(self) -> dict[str, Any]:
+        """The result's part of run.json."""
+        return {
+            "layout": "[source, target]",
+            "excluded": {self.names[cell]: reason for cell, reason in self.excluded.items()},
+            **{name: getattr(self, name) for name in PLAIN_FIELDS},
+            "positions": None if self.positions is None else self.positions.tolist(),
+        }
+
+    def write_arrays(self, folder: Path) -> None:
+        np.save(folder / SCORES, self.scores)
+        if self.probability is not None:
+            np.save(folder / PROBABILITY, self.probability)
+        np.savez_compressed(folder / ACTIVITY, **vars(self.activity))
+
+    def __repr__(self) -> str:
+        return f"Result({self.method}, {self.cells} cells{', unresolved' if self.unresolved else ''})"
+
+
+def load_result(folder: str | Path) -> Result:
+    """Read a folder written by `Result.save` or by `calwire infer`."""
+    folder = Path(folder)
+    with naming(folder):
+        manifest = read_manifest(folder)
+        if manifest is None or SCORES not in manifest["files"]:
+            raise InputError("This is not a result. Give a folder that `calwire infer` wrote.")
+        if manifest.get("format_version") != FORMAT_VERSION:
+            raise InputError(f"Read this result with calwire {manifest['calwire_version']}, which wrote it.")
+        try:
+            return _read_result(folder, manifest)
+        except (FileNotFoundError, EOFError, KeyError, ValueError, BadZipFile) as error:
+            raise InputError(f"The result is damaged ({error}). Infer it again with --overwrite.") from error
+
+
+def _read_result(folder: Path, manifest: dict[str, Any]) -> Result:
+    with np.load(folder / ACTIVITY) as arrays:
+        activity = Overview(**arrays)
+    return Result(
+        scores=np.load(folder / SCORES),
+        probability=np.load(folder / PROBABILITY) if PROBABILITY in manifest["files"] else None,
+        activity=activity,
+        positions=None if manifest["positions"] is None else np.array(manifest["positions"]),
+        excluded={manifest["names"].index(name): reason for name, reason in manifest["excluded"].items()},
+        **{name: manifest[name] for name in PLAIN_FIELDS},
+    )
