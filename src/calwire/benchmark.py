@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,7 @@ STEPS: dict[str, dict[str, Any]] = {
     "+ burst mask": {"same_bin": False},
     "+ same bin": {},
 }
+WARM_UP_FRAMES, WARM_UP_CELLS = 5000, 10
 FALSE_POSITIVE_GRID = np.linspace(0, 1, 1001)
 
 
@@ -38,6 +40,7 @@ class Benchmark:
     """Measurements so far. Recordings are added one at a time, so only one is ever in memory."""
 
     methods: Sequence[Method]
+    with_steps: bool = True
     rows: list[dict[str, Any]] = field(default_factory=list)
     step_rows: list[dict[str, Any]] = field(default_factory=list)
     curves: dict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
@@ -46,14 +49,16 @@ class Benchmark:
     def add(self, name: str, recording: Recording, wiring: np.ndarray) -> None:
         usable = usable_part(recording)
         *partial_steps, last_step = STEPS
-        stepped = [each for each in self.methods if STEPS["raw traces"].keys() <= {*each.activity_options}]
-        # These runs come first, so that kernels are compiled before anything is timed.
+        switches = STEPS["raw traces"].keys()
+        stepped = [each for each in self.methods if self.with_steps and switches <= {*each.activity_options}]
         for step in track(partial_steps, f"Preprocessing steps on {name}"):
             shared = Activity(usable.recording, **STEPS[step])
             for method in stepped:
                 if measured := self._measure(method, shared, usable, wiring, f"{name}, {step}"):
                     self._add_step(name, method, step, measured[0])
         for method in track(self.methods, f"Methods on {name}"):
+            if method.name not in self.curves:
+                _warm_up(method, usable.recording)
             # A fresh Activity makes each time what that method would take alone.
             if measured := self._measure(method, Activity(usable.recording), usable, wiring, name):
                 self._add_row(name, method, *measured)
@@ -97,6 +102,13 @@ class Benchmark:
         self.rows.append({"recording": name, "method": method.name, **accuracy.figures, "seconds": seconds})
         curve = np.interp(FALSE_POSITIVE_GRID, accuracy.false_positive_rate, accuracy.true_positive_rate)
         self.curves[method.name].append(curve)
+
+
+def _warm_up(method: Method, recording: Recording) -> None:
+    """Run a method on a scrap of the recording, so that its time leaves out loading and compiling."""
+    scrap = Recording(recording.traces[:WARM_UP_FRAMES, :WARM_UP_CELLS], recording.rate)
+    with suppress(InputError):
+        method.run(Activity(scrap))
 
 
 def mean_by_method(table: pl.DataFrame) -> pl.DataFrame:

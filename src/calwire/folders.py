@@ -64,31 +64,30 @@ def infer_to_folder(
     truth = (
         None if wiring is None else hashlib.sha256(true_links(wiring, recording.cells).tobytes()).hexdigest()
     )
-    request = {**request_for(recording, method, **options), "links": choice.given, "truth": truth}
-    fresh = needs_writing(folder, request, overwrite)
+    wanted = {"request": request_for(recording, method, **options), "links": choice.given, "truth": truth}
+    fresh = needs_writing(folder, wanted, overwrite)
     if fresh:
-        result = replace(infer(recording, method, **options), name=name, request=request)
+        result = replace(infer(recording, method, **options), name=name)
     else:
         result = load_result(folder)
     accuracy = None if wiring is None else evaluate(result, wiring)
     if fresh:
-        _write_folder(result, folder, result.effective_choice(choice), accuracy, overwrite)
+        manifest = {**wanted, "links_used": result.effective_choice(choice).given, **result.manifest()}
+        with new_folder(folder, manifest, overwrite) as draft:
+            _write_files(result, choice, accuracy, draft)
     return result, accuracy, fresh
 
 
-def _write_folder(
-    result: Result, folder: Path, choice: LinkChoice, accuracy: Evaluation | None, overwrite: bool
-) -> None:
+def _write_files(result: Result, choice: LinkChoice, accuracy: Evaluation | None, folder: Path) -> None:
     writers = {
         "links.csv": lambda path: write_table(result.links(**choice.given), path),
         "cells.csv": lambda path: write_table(_cell_table(result, choice), path),
         "network.graphml": lambda path: write_graphml(result.to_networkx(**choice.given), path),
         REPORT: lambda path: path.write_text(render_report(result, choice, accuracy), "utf-8"),
     }
-    with new_folder(folder, {"links": choice.given, **result.manifest()}, overwrite) as draft:
-        result.write_arrays(draft)
-        for file_name in track(list(writers), "Writing the result"):
-            writers[file_name](draft / file_name)
+    result.write_arrays(folder)
+    for file_name in track(list(writers), "Writing the result"):
+        writers[file_name](folder / file_name)
 
 
 def _cell_table(result: Result, choice: LinkChoice) -> pl.DataFrame:
@@ -122,7 +121,7 @@ def explore_to_folder(
         raise InputError(f"No usable cell is named {cell!r}. Names look like {usable.names[0]!r}.")
     activity = Activity(usable, **options)
     request = {"explore": digest(recording), "cell": cell, "clean": clean, "options": options}
-    if not needs_writing(folder, request, overwrite):
+    if not needs_writing(folder, {"request": request}, overwrite):
         return activity, False
     counts = activity.spikes.sum(axis=0)
     typical = int(np.argsort(counts)[usable.cells // 2])

@@ -131,7 +131,7 @@ class Result:
     def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
         """Write the result's folder. One with the same input and settings is left as it is."""
         folder = Path(folder)
-        if needs_writing(folder, self.request, overwrite):
+        if needs_writing(folder, {"request": self.request}, overwrite):
             with new_folder(folder, self.manifest(), overwrite) as draft:
                 self.write_arrays(draft)
 

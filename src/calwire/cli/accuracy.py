@@ -47,6 +47,7 @@ def benchmark(
     method: Annotated[
         list[str] | None, Option("--method", "-m", help="Only this method; may be repeated.")
     ] = None,
+    steps: Annotated[bool, Option(help="Measure what each preprocessing step adds; the slow part.")] = True,
     overwrite: shared.Overwrite = False,
     rate: shared.Rate = None,
     cells_in_rows: shared.CellsInRows = None,
@@ -61,7 +62,7 @@ def benchmark(
     from calwire.methods import METHODS
     from calwire.pipeline import find_method
 
-    measured = Benchmark([find_method(name) for name in dict.fromkeys(method or METHODS)])
+    measured = Benchmark([find_method(name) for name in dict.fromkeys(method or METHODS)], steps)
     examples = _examples(inputs, _wiring_files(inputs, truths), rate, cells_in_rows)
     names = distinct_names(inputs)
     request = {"benchmark": names, "methods": [each.name for each in measured.methods]}

@@ -185,9 +185,10 @@ def export(
     from calwire.folders import distinct_names
 
     results = [calwire.load_result(folder) for folder in folders]
-    names = [result.name for result in results]
-    if "" in names or len(set(names)) < len(names):
-        names = distinct_names([folder.resolve() for folder in folders])
+    folders = [folder.resolve() for folder in folders]
+    names = [result.name or folder.name for result, folder in zip(results, folders, strict=True)]
+    if len(set(names)) < len(names):
+        names = distinct_names(folders)
     with working("Exporting"):
         paths = write(dict(zip(names, results, strict=True)), format_name, output, overwrite)
     for path in paths:

@@ -54,7 +54,7 @@ def _refuse_column_numbers(traces: np.ndarray) -> None:
     numbered = any(np.array_equal(traces[0], counts + first) for first in (0, 1))
     # In whole-number traces such a row can be a real frame.
     if numbered and len(counts) > 2 and (len(counts) > 5 or (traces[1:2] % 1).any()):
-        raise InputError("The first row numbers the columns. Remove it, or start its line with #.")
+        raise InputError('The first row numbers the columns. Remove it, or start its line with "# ".')
 
 
 def paths(folder: Path, name: str) -> list[Path]:

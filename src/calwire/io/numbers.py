@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,19 +14,25 @@ from calwire.progress import track
 BLOCK_BYTES = 4_000_000  # small enough to stay in cache while it is split and parsed
 PADDING = ",; \t\r\n"  # spreadsheets pad rows, and fill empty ones, with separators
 SEPARATORS = ";\t,"  # the comma comes last because it may be a decimal mark
+COMMENT_STARTS = ("#", "# ")  # without the space it may be a spreadsheet's error, such as #N/A
+GROUPED_THOUSANDS = r"^-?[1-9]\d{0,2},\d{3}$"
 
 
 def read_numbers(path: Path, dtype: type[pl.DataType] = pl.Float64) -> np.ndarray:
-    """The numbers as (rows, columns). Blank lines and lines that start with # are skipped."""
+    """The numbers as (rows, columns). Blank lines and lines that start with "# " are skipped."""
     blocks = []
     separator, columns = "", 0
     for line_numbers, rows in _blocks_of_rows(path):
         if not separator:
             separator = next((mark for mark in SEPARATORS if mark in rows[0]), " ")
         fields = _split(rows, separator)
-        columns = columns or len(fields[0])
+        if not columns:
+            columns = len(fields[0])
+            if rows[0].lstrip('"')[:1].isalpha():
+                # A title is named as such, before the rows below it are blamed for their width.
+                _parse(fields[:1], dtype, line_numbers)
         _check_widths(fields, columns, line_numbers)
-        blocks.append(_parse(fields, separator, dtype, line_numbers))
+        blocks.append(_parse(fields, dtype, line_numbers))
     return np.concatenate(blocks) if blocks else np.empty((0, 0))
 
 
@@ -54,7 +59,7 @@ def _blocks_of_rows(path: Path) -> Iterator[tuple[list[int], list[str]]]:
                 rows = {
                     number: row
                     for number, line in enumerate(lines, lines_read + 1)
-                    if (row := line.rstrip(PADDING).lstrip(" ")) and not row.startswith("#")
+                    if (row := line.rstrip(PADDING).lstrip(" ")) and row[:2] not in COMMENT_STARTS
                 }
                 lines_read += len(lines)
                 if rows:
@@ -78,32 +83,27 @@ def _check_widths(fields: pl.Series, columns: int, line_numbers: list[int]) -> N
         )
 
 
-def _parse(
-    fields: pl.Series, separator: str, dtype: type[pl.DataType], line_numbers: list[int]
-) -> np.ndarray:
+def _parse(fields: pl.Series, dtype: type[pl.DataType], line_numbers: list[int]) -> np.ndarray:
     texts = fields.explode().str.strip_chars()
     values = texts.cast(dtype, strict=False)
     if values.has_nulls():
-        values = _respelled(texts, separator).cast(dtype, strict=False)
+        values = _respelled(texts).cast(dtype, strict=False)
     if values.has_nulls():
         first = int(values.is_null().arg_true()[0])
         row, column = divmod(first, len(fields[0]))
         found = repr(texts[first][:40]) if texts[first] else "nothing"
-        remedy = (
-            "Remove the header, or start its line with #."
-            if row == 0 and re.search(r"[^\W\d]", texts[first])
-            else "Write plain numbers only, and nan for a missing one."
-        )
         raise InputError(
-            f"Line {line_numbers[row]}, column {column + 1} holds {found} where a number is needed. {remedy}"
+            f"Line {line_numbers[row]}, column {column + 1} holds {found} where a number is needed. "
+            'Write plain numbers only, with nan for a missing one, and start any header line with "# ".'
         )
     return values.to_numpy().reshape(len(fields), -1)
 
 
-def _respelled(texts: pl.Series, separator: str) -> pl.Series:
+def _respelled(texts: pl.Series) -> pl.Series:
     """Quotes, typographic minus signs and decimal commas, as spreadsheets write them."""
     texts = texts.str.strip_chars('" ').str.replace("\N{MINUS SIGN}", "-", literal=True)
-    # Beside a decimal point, a comma groups thousands instead, and is left to be refused.
-    if separator != "," and not texts.str.contains(".", literal=True).any():
-        return texts.str.replace(",", ".", literal=True)
-    return texts
+    # A comma that may group thousands is left to be refused.
+    with_comma = texts.filter(texts.str.contains(",", literal=True))
+    if texts.str.contains(".", literal=True).any() or with_comma.str.contains(GROUPED_THOUSANDS).all():
+        return texts
+    return texts.str.replace(",", ".", literal=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 
 import numpy as np
@@ -86,8 +87,10 @@ def _reader_for(path: Path) -> Reader:
 
 def _rate(stored: Stored, given: float | None) -> tuple[float, str]:
     if given is not None:
+        if not isinstance(given, Real):
+            raise InputError(f"The frame rate must be a number of Hz, not {given!r}.")
         replaced = f", in place of {stored.rate:g} Hz" if stored.rate not in (None, given) else ""
-        return given, f"Frame rate {given} Hz, as given{replaced}.".replace(".0 Hz", " Hz")
+        return given, f"Frame rate {given:g} Hz, as given{replaced}."
     if stored.rate is None:
         raise InputError("The file does not state its frame rate. Give it with --rate HZ (rate= in Python).")
     return stored.rate, f"Frame rate {stored.rate:g} Hz, {stored.rate_source}."

@@ -47,10 +47,13 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
     return manifest if ours else None
 
 
-def needs_writing(folder: Path, request: Mapping[str, Any], overwrite: bool) -> bool:
-    """False if the folder already answers this request. Raises if it may not be replaced."""
+def needs_writing(folder: Path, wanted: Mapping[str, Any], overwrite: bool) -> bool:
+    """False if the folder is whole and its run.json has the wanted entries.
+
+    Raises if it differs and may not be replaced.
+    """
     manifest = read_manifest(folder)
-    if manifest and not overwrite and _answers(folder, manifest, request):
+    if manifest and not overwrite and _answers(folder, manifest, wanted):
         return False
     _check_replaceable(folder, overwrite)
     return True
@@ -95,11 +98,10 @@ def _workspace(parent: Path) -> Iterator[Path]:
         shutil.rmtree(workspace, ignore_errors=True)
 
 
-def _answers(folder: Path, manifest: Mapping[str, Any], request: Mapping[str, Any]) -> bool:
-    asked = json.loads(json.dumps(request))
+def _answers(folder: Path, manifest: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
     return (
         manifest["calwire_version"] == __version__
-        and asked.items() <= manifest["request"].items()
+        and json.loads(json.dumps(wanted)).items() <= manifest.items()
         and all((folder / name).is_file() for name in manifest["files"])
     )
 
@@ -123,7 +125,7 @@ def _check_replaceable(folder: Path, overwrite: bool, ignoring: str = "") -> Non
         )
     if manifest and not overwrite:
         raise InputError(
-            f"{folder} holds an earlier result that is incomplete or has other input or settings. "
+            f"{folder} holds an earlier result that this run would change. "
             "Give another folder, or replace it with --overwrite."
         )
 

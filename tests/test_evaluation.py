@@ -1,0 +1,37 @@
+"""Accuracy against known wiring."""
+
+import numpy as np
+import pytest
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+import calwire
+
+WIRING = np.array([[0, 1, 1], [0, 0, -1], [1, 0, 0]])
+
+
+def test_measures_agree_with_scikit_learn_on_tied_scores():
+    rng = np.random.default_rng(0)
+    wiring = rng.choice([-1, 0, 1], (30, 30))
+    scores = (rng.normal(size=(30, 30)) + (wiring > 0)).round()
+    pairs = ~np.eye(30, dtype=bool)
+    accuracy = calwire.evaluate(scores, wiring)
+    assert accuracy.auroc == pytest.approx(roc_auc_score(wiring[pairs] > 0, scores[pairs]))
+    assert accuracy.average_precision == pytest.approx(
+        average_precision_score(wiring[pairs] > 0, scores[pairs])
+    )
+
+
+@pytest.mark.parametrize(("reverse", "direction"), [(0, 1), (5, 0.5), (9, 0), (np.nan, 1)])
+def test_direction_counts_only_one_way_links_and_half_a_tie(reverse, direction):
+    scores = [[0, 5, 1], [reverse, 0, 8], [2, 0, 0]]
+    assert calwire.evaluate(scores, WIRING).direction == direction
+
+
+def test_excluded_pairs_rank_below_negative_scores():
+    assert calwire.evaluate(np.where(WIRING > 0, np.nan, -1e30), WIRING).auroc == 0
+
+
+@pytest.mark.parametrize(("wiring", "cause"), [(np.eye(3), "no pair"), (np.eye(4), "for 4 cells")])
+def test_unfit_wiring_is_refused(wiring, cause):
+    with pytest.raises(calwire.InputError, match=cause):
+        calwire.evaluate(np.ones((3, 3)), wiring)
