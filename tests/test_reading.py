@@ -56,16 +56,19 @@ SPELLINGS = {
 }
 
 
+@pytest.mark.parametrize("block_bytes", [100, 10_000])
 @pytest.mark.parametrize("spelling", SPELLINGS)
-def test_spellings_of_one_table_read_alike(tmp_path, spelling):
+def test_spellings_of_one_table_read_alike(tmp_path, monkeypatch, spelling, block_bytes):
+    monkeypatch.setattr(numbers, "BLOCK_BYTES", block_bytes)
     assert np.array_equal(calwire.load(saved(tmp_path, SPELLINGS[spelling])).traces, TRACES)
 
 
-def test_blocks_join_up_and_count_their_lines(tmp_path, monkeypatch):
-    monkeypatch.setattr(numbers, "BLOCK_BYTES", 100)
-    assert np.array_equal(calwire.load(saved(tmp_path, CLEAN)).traces, TRACES)
-    with pytest.raises(InputError, match="Line 42, column 2 holds 'x'"):
-        calwire.load(saved(tmp_path, CLEAN + "\n1,x,3,4,5,6\n"))
+@pytest.mark.parametrize("block_bytes", [1, 100, 150])
+@pytest.mark.parametrize("row", ["1,x,3,4,5,6", "1,2,3,4,5", "1,2,3,4,5,6,7", "1,,3,4,5,6", "1,2,3,4,5,6 7"])
+def test_fault_in_a_later_block_is_named_by_its_line(tmp_path, monkeypatch, row, block_bytes):
+    monkeypatch.setattr(numbers, "BLOCK_BYTES", block_bytes)
+    with pytest.raises(InputError, match="Line 82"):
+        calwire.load(saved(tmp_path, f"{CLEAN}\n{CLEAN}{row}\n{CLEAN}"))
 
 
 def test_nan_marks_a_gap(tmp_path):

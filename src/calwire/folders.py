@@ -66,10 +66,7 @@ def infer_to_folder(
     )
     wanted = {"request": request_for(recording, method, **options), "links": choice.given, "truth": truth}
     fresh = needs_writing(folder, wanted, overwrite)
-    if fresh:
-        result = replace(infer(recording, method, **options), name=name)
-    else:
-        result = load_result(folder)
+    result = replace(infer(recording, method, **options), name=name) if fresh else load_result(folder)
     accuracy = None if wiring is None else evaluate(result, wiring)
     if fresh:
         manifest = {**wanted, "links_used": result.effective_choice(choice).given, **result.manifest()}

@@ -40,15 +40,17 @@ def strongest_pairs(
     scores: np.ndarray, probability: np.ndarray | None, choice: LinkChoice
 ) -> tuple[np.ndarray, np.ndarray]:
     """Sources and targets of the chosen links, best first. Excluded cells have none."""
-    sources, targets = np.nonzero(~np.isnan(scores) & ~np.eye(len(scores), dtype=bool))
-    keys = [-matrix[sources, targets].astype(float) for matrix in (scores, probability) if matrix is not None]
-    order = np.lexsort(keys)
-    sources, targets = sources[order], targets[order]
+    scored = ~np.isnan(scores) & ~np.eye(len(scores), dtype=bool)
+    strength = scores if probability is None else probability
+    descending = np.sort(strength[scored])[::-1].astype(float)
     if choice.fdr is not None and probability is not None:
-        expected_false = np.cumsum(1 - probability[sources, targets].astype(float))
-        count = int(np.sum(expected_false <= choice.fdr * np.arange(1, len(order) + 1) + 1e-12))
+        expected_false = np.cumsum(1 - descending)
+        count = int(np.sum(expected_false <= choice.fdr * np.arange(1, len(descending) + 1) + 1e-12))
     elif choice.density is not None:
-        count = round(choice.density * len(order))
+        count = round(choice.density * len(descending))
     else:
         count = choice.top or 0
-    return sources[:count], targets[:count]
+    # Only the pairs that can be chosen are put in order; their scores break ties in probability.
+    pairs = np.nonzero(scored & (strength >= descending[:count].min(initial=np.inf)))
+    order = np.lexsort([-scores[pairs], -strength[pairs]])[:count]
+    return pairs[0][order], pairs[1][order]

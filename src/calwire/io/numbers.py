@@ -11,7 +11,8 @@ import polars as pl
 from calwire.errors import InputError
 from calwire.progress import track
 
-BLOCK_BYTES = 4_000_000  # small enough to stay in cache while it is split and parsed
+BLOCK_BYTES = 16_000_000
+MOST_REGULAR_COLUMNS = 20_000  # beyond this, Polars spends longer on the columns than on the numbers
 PADDING = ",; \t\r\n"  # spreadsheets pad rows, and fill empty ones, with separators
 SEPARATORS = ";\t,"  # the comma comes last because it may be a decimal mark
 COMMENT_STARTS = ("#", "# ")  # without the space it may be a spreadsheet's error, such as #N/A
@@ -20,20 +21,24 @@ GROUPED_THOUSANDS = r"^-?[1-9]\d{0,2},\d{3}$"
 
 def read_numbers(path: Path, dtype: type[pl.DataType] = pl.Float64) -> np.ndarray:
     """The numbers as (rows, columns). Blank lines and lines that start with "# " are skipped."""
-    blocks = []
-    separator, columns = "", 0
-    for line_numbers, rows in _blocks_of_rows(path):
-        if not separator:
-            separator = next((mark for mark in SEPARATORS if mark in rows[0]), " ")
-        fields = _split(rows, separator)
-        if not columns:
-            columns = len(fields[0])
-            if rows[0].lstrip('"')[:1].isalpha():
-                # A title is named as such, before the rows below it are blamed for their width.
-                _parse(fields[:1], dtype, line_numbers)
-        _check_widths(fields, columns, line_numbers)
-        blocks.append(_parse(fields, dtype, line_numbers))
-    return np.concatenate(blocks) if blocks else np.empty((0, 0))
+    # A buffer that grows in place needs half the memory of blocks joined at the end.
+    buffer = bytearray()
+    separator, columns, next_line = "", 0, 1
+    for text in _blocks_of_text(path):
+        block = _parse_regular(text, separator, columns, dtype) if columns else None
+        if block is None:
+            rows = _rows_by_line(text, next_line)
+            next_line += text.count("\n")
+            if not rows:
+                continue
+            if not columns:
+                separator, columns = _layout(rows, dtype)
+            block = _parse_rows(rows, separator, columns, dtype)
+        else:
+            next_line += len(block)
+        buffer += block.data
+        item_type = block.dtype
+    return np.frombuffer(buffer, item_type).reshape(-1, columns) if buffer else np.empty((0, 0))
 
 
 def refuse_row_numbers(table: np.ndarray) -> None:
@@ -49,23 +54,58 @@ def refuse_row_numbers(table: np.ndarray) -> None:
         )
 
 
-def _blocks_of_rows(path: Path) -> Iterator[tuple[list[int], list[str]]]:
-    lines_read = 0
-    blocks = range(path.stat().st_size // BLOCK_BYTES + 1)
+def _blocks_of_text(path: Path) -> Iterator[str]:
+    """The file in pieces of whole lines."""
     try:
         with path.open(encoding="utf-8-sig") as file:
-            for _ in track(blocks, f"Reading {path.name}"):
-                lines = file.readlines(BLOCK_BYTES)
-                rows = {
-                    number: row
-                    for number, line in enumerate(lines, lines_read + 1)
-                    if (row := line.rstrip(PADDING).lstrip(" ")) and row[:2] not in COMMENT_STARTS
-                }
-                lines_read += len(lines)
-                if rows:
-                    yield list(rows), list(rows.values())
+            for _ in track(range(path.stat().st_size // BLOCK_BYTES + 1), f"Reading {path.name}"):
+                yield file.read(BLOCK_BYTES) + file.readline()
     except UnicodeDecodeError as error:
         raise InputError("This is not UTF-8 text. Save it as plain text or CSV in UTF-8.") from error
+
+
+def _parse_regular(text: str, separator: str, columns: int, dtype: type[pl.DataType]) -> np.ndarray | None:
+    """The fast way, for a block in which every line is a full row of plain numbers; otherwise None."""
+    if columns > MOST_REGULAR_COLUMNS:
+        return None
+    schema = dict.fromkeys(map(str, range(columns)), dtype)
+    try:
+        table = pl.read_csv(
+            text.encode(), has_header=False, separator=separator, schema=schema, quote_char=None
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    block = table.to_numpy(order="c")
+    return None if np.isnan(block).any() and table.null_count().to_numpy().any() else block
+
+
+def _rows_by_line(text: str, first_line: int) -> dict[int, str]:
+    rows = enumerate((line.rstrip(PADDING).lstrip(" ") for line in text.split("\n")), first_line)
+    return {number: row for number, row in rows if row and row[:2] not in COMMENT_STARTS}
+
+
+def _layout(rows: dict[int, str], dtype: type[pl.DataType]) -> tuple[str, int]:
+    """The separator and the number of columns, which the first row sets."""
+    line, row = next(iter(rows.items()))
+    separator = next((mark for mark in SEPARATORS if mark in row), " ")
+    fields = _split([row], separator)
+    if row.lstrip('"')[:1].isalpha():
+        # A title is refused as such, before the rows below it are blamed for their width.
+        _numbers(fields, dtype, [line])
+    return separator, len(fields[0])
+
+
+def _parse_rows(rows: dict[int, str], separator: str, columns: int, dtype: type[pl.DataType]) -> np.ndarray:
+    """The careful way, which takes more spellings and names the line of a fault."""
+    line_numbers = list(rows)
+    fields = _split(list(rows.values()), separator)
+    widths = fields.list.len().to_numpy()
+    if (uneven := np.flatnonzero(widths != columns)).size:
+        raise InputError(
+            f"Line {line_numbers[uneven[0]]} has {widths[uneven[0]]} values where the first row has "
+            f"{columns}. The file is ragged or cut short; every row needs the same number of values."
+        )
+    return _numbers(fields, dtype, line_numbers)
 
 
 def _split(rows: list[str], separator: str) -> pl.Series:
@@ -74,16 +114,7 @@ def _split(rows: list[str], separator: str) -> pl.Series:
     return pl.Series(rows).str.split(separator)
 
 
-def _check_widths(fields: pl.Series, columns: int, line_numbers: list[int]) -> None:
-    widths = fields.list.len().to_numpy()
-    if (uneven := np.flatnonzero(widths != columns)).size:
-        raise InputError(
-            f"Line {line_numbers[uneven[0]]} has {widths[uneven[0]]} values where the first row has "
-            f"{columns}. The file is ragged or cut short; every row needs the same number of values."
-        )
-
-
-def _parse(fields: pl.Series, dtype: type[pl.DataType], line_numbers: list[int]) -> np.ndarray:
+def _numbers(fields: pl.Series, dtype: type[pl.DataType], line_numbers: list[int]) -> np.ndarray:
     texts = fields.explode().str.strip_chars()
     values = texts.cast(dtype, strict=False)
     if values.has_nulls():
