@@ -63,13 +63,15 @@ def benchmark(
     from calwire.pipeline import find_method
 
     measured = Benchmark([find_method(name) for name in dict.fromkeys(method or METHODS)], steps)
-    examples = _examples(inputs, _wiring_files(inputs, truths), rate, cells_in_rows)
+    rates_taken: list[str] = []
+    examples = _examples(inputs, _wiring_files(inputs, truths), rate, cells_in_rows, rates_taken)
     names = distinct_names(inputs)
     request = {"benchmark": names, "methods": [each.name for each in measured.methods]}
     with working("Benchmarking"), new_folder(output, {"request": request}, overwrite) as draft:
         for name, (recording, wiring) in zip(names, examples, strict=True):
             measured.add(name, recording, wiring)
         measured.write(draft)
+    say(*rates_taken)
     scope = names[0] if len(names) == 1 else f"mean over {len(names)} recordings"
     show_table(mean_by_method(pl.DataFrame(measured.rows)), f"Methods: {scope}")
     if measured.step_rows:
@@ -104,7 +106,8 @@ def train(
     if method != "linear":
         raise InputError(f"The method {method!r} cannot be trained. Choose linear.")
     options = shared.given(detector=detector, threshold=threshold, burst_level=burst_level, same_bin=same_bin)
-    examples = _examples(inputs, _wiring_files(inputs, truths), rate, cells_in_rows)
+    rates_taken: list[str] = []
+    examples = _examples(inputs, _wiring_files(inputs, truths), rate, cells_in_rows, rates_taken)
 
     def prepared(recording: Recording, wiring: np.ndarray) -> tuple[Activity, np.ndarray]:
         usable = usable_part(recording)
@@ -113,7 +116,7 @@ def train(
     with working("Training"), new_files([output], overwrite) as (draft,):
         model = linear.fit(prepared(*example) for example in examples)
         draft.write_text(model.to_json(), "utf-8")
-    say(f"Coefficients: {listing(model.coefficients)}.")
+    say(*rates_taken, f"Coefficients: {listing(model.coefficients)}.")
     say_where("Model", output)
     say(f"Use it with: calwire infer INPUT -o DIR --method linear --model {output}")
 
@@ -138,9 +141,13 @@ def _wiring_files(inputs: list[Path], truths: list[Path] | None) -> list[Path]:
 
 
 def _examples(
-    inputs: list[Path], truths: list[Path], rate: float | None, cells_in_rows: bool | None
+    inputs: list[Path],
+    truths: list[Path],
+    rate: float | None,
+    cells_in_rows: bool | None,
+    rates_taken: list[str],
 ) -> Iterator[tuple[Recording, np.ndarray]]:
-    """Each recording with its wiring, read only when its turn comes."""
+    """Each recording with its wiring, read only when its turn comes. Notes each rate in `rates_taken`."""
     from calwire.io.stored import naming
     from calwire.pipeline import check_size
 
@@ -148,5 +155,5 @@ def _examples(
         recording = calwire.load(path, rate=rate, cells_in_rows=cells_in_rows)
         with naming(path):
             check_size(recording.cells, recording.frames)
-        say(f"{path.name}: {recording.notes[0]}")
+        rates_taken.append(f"{path.name}: {recording.notes[0]}")
         yield recording, calwire.load_wiring(truth, recording.cells)
