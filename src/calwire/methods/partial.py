@@ -1,0 +1,66 @@
+"""Partial correlation of thresholded rises: the method that won the challenge (Sutera et al. 2014)."""
+
+from __future__ import annotations
+
+from itertools import product
+
+import numpy as np
+
+from calwire.signals import Activity
+
+# In standard deviations of a rise without a spike, so that any unit of fluorescence serves.
+THRESHOLDS = (2.3, 2.8, 3.5)
+# The mean rise of a frame, in the same unit, at which large rises get half their extra weight.
+BUSY = 0.3
+# Frames with a higher mean are scaled down to it, so that a few large bursts cannot decide the result.
+BURST = 10.0
+_FRAMES_PER_BLOCK = 512
+
+
+def partial_correlation(activity: Activity) -> np.ndarray:
+    """Smooth, difference, threshold, weigh down busy frames, and average over filters and thresholds."""
+    from calwire.signals.conditioning import condition
+    from calwire.signals.steps import noise
+    from calwire.threads import in_threads
+
+    conditioned = condition(activity.recording)
+    traces = conditioned.traces
+    # The difference of a moving sum over some frames is the rise across that many frames.
+    spans = sorted({max(conditioned.width - 2, 1), max(conditioned.width - 1, 2)})
+    units = {
+        span: np.array([noise(row[span:] - row[:-span]) for row in traces], np.float32) for span in spans
+    }
+
+    def score(index: int) -> np.ndarray:
+        span, threshold = settings[index]
+        return _partial(_covariance(traces, conditioned.usable, span, units[span], threshold))
+
+    settings = list(product(spans, THRESHOLDS))
+    scores = np.mean(in_threads(score, len(settings), "Partial correlation"), axis=0)
+    # Rounding must not give a direction to a score that has none.
+    return (scores + scores.T) / 2
+
+
+def _covariance(
+    traces: np.ndarray, usable: np.ndarray, span: int, unit: np.ndarray, threshold: float
+) -> np.ndarray:
+    cells, frames = traces.shape
+    products, sums = np.zeros((cells, cells)), np.zeros(cells)
+    for start in range(span, frames, _FRAMES_PER_BLOCK):
+        stop = min(start + _FRAMES_PER_BLOCK, frames)
+        rises = (traces[:, start:stop] - traces[:, start - span : stop - span]) / unit[:, None]
+        rises *= rises > threshold
+        rises *= usable[start:stop]
+        crowd = rises.mean(axis=0)
+        rises += rises * rises * (0.2 / (1 + crowd / BUSY))
+        rises /= np.maximum(crowd / BURST, 1)
+        products += rises @ rises.T
+        sums += rises.sum(axis=1)
+    return products - np.outer(sums, sums) / max(usable[span:].sum(), 1)
+
+
+def _partial(covariance: np.ndarray) -> np.ndarray:
+    """A ridge the size of the median eigenvalue stands in for the winner's dropping of small components."""
+    ridge = max(float(np.median(np.linalg.eigvalsh(covariance))), 1e-6 * covariance.diagonal().mean(), 1e-9)
+    precision = np.linalg.inv(covariance + ridge * np.eye(len(covariance)))
+    return -precision / np.sqrt(np.outer(precision.diagonal(), precision.diagonal()))
