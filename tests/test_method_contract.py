@@ -53,7 +53,8 @@ def test_an_estimate_is_well_formed_and_repeatable(method, planted):
 def test_planted_links_outscore_every_other_pair(method, planted):
     recording, wiring = planted
     scores = method.run(Activity(recording)).scores
-    assert scores[wiring > 0].min() > scores[(wiring == 0) & ~np.eye(16, dtype=bool)].max()
+    unlinked = wiring + wiring.T == 0 if np.allclose(scores, scores.T) else wiring == 0
+    assert scores[wiring > 0].min() > scores[unlinked & ~np.eye(16, dtype=bool)].max()
 
 
 @every_reader

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from calwire.errors import InputError
+from calwire.memory import require_memory
 from calwire.methods import DEFAULT_METHOD, METHODS, Method
 from calwire.overview import Overview, heat_map
 from calwire.recording import Recording
@@ -90,10 +90,23 @@ def infer(
 
 
 def spikes(recording: Recording, **options: Any) -> np.ndarray:
-    """Estimated spikes as a (frames, cells) array. The options are `detector` and `threshold`."""
+    """Estimated spikes as a (frames, cells) array. One cell is enough.
+
+    With no options these are the default method's: the expected number of spikes in each frame. With
+    `detector` or `threshold` they are those of the classical methods: 1 or 0.
+    """
     if unknown := sorted(options.keys() - {"detector", "threshold"}):
         raise InputError(f"spikes has no option {unknown[0]!r}; its options are detector and threshold.")
-    return Activity(recording, **options).spike_array()
+    if options:
+        return Activity(recording, **options).spike_array()
+    from calwire.methods.learned.inference import expected_spikes
+
+    usable = Usable(*audit(recording))
+    if not usable.excluded:
+        return expected_spikes(usable.recording)
+    every_cell = np.zeros(recording.traces.shape, np.float32)
+    every_cell[:, usable.kept] = expected_spikes(usable.recording)
+    return every_cell
 
 
 def find_method(name: str | None) -> Method:
@@ -108,8 +121,13 @@ def split_options(
     """The method's own options with their defaults filled in, and the options for its Activity."""
     known = [*method.options, *method.activity_options]
     if unknown := [name for name in options if name not in known]:
+        owners = [
+            name for name, each in METHODS.items() if unknown[0] in (*each.options, *each.activity_options)
+        ]
         raise InputError(
-            f"The method {method.name} has no option {unknown[0]!r}. Its options: {', '.join(known)}."
+            f"The method {method.name} has no option {unknown[0]!r}. "
+            f"Its options: {', '.join(known) or 'none'}."
+            + (f" Methods that have it: {', '.join(owners)}." if owners else "")
         )
     given = {"seed": seed, **options}
     own = {name: given.get(name, default) for name, default in method.options.items()}
@@ -164,12 +182,11 @@ def check_size(cells: int, frames: int, kind: str = "") -> None:
             f"There are too few {kind}frames: {frames}, of {cells} cells. Give at least {MIN_FRAMES}, "
             "or --cells-in-rows if the two are swapped."
         )
-    needed = MATRICES_HELD * 8 * cells**2
-    if hasattr(os, "sysconf") and needed > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
-        raise InputError(
-            f"The pairs of {cells} cells need about {needed / 1e9:.0f} GB, more memory than there is. "
-            "Give fewer cells, or --cells-in-rows if frames and cells are swapped."
-        )
+    require_memory(
+        MATRICES_HELD * 8 * cells**2,
+        f"The pairs of {cells} cells",
+        "Give fewer cells, or --cells-in-rows if frames and cells are swapped.",
+    )
 
 
 def _as_json(value: Any) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from calwire.errors import InputError
-from calwire.methods import gain, granger, gte, linear, mi, random, xcorr
+from calwire.methods import gain, granger, gte, learned, linear, mi, partial, random, xcorr
 from calwire.methods.estimate import Estimate
 from calwire.signals import ACTIVITY_OPTIONS, Activity
 
@@ -56,6 +56,8 @@ class Method:
 METHODS = {
     method.name: method
     for method in (
+        Method("learned", "calibrated probabilities from trained networks", learned.link_probabilities, ()),
+        Method("partial", "partial correlation, which won the challenge", partial.partial_correlation, ()),
         Method("gte", "generalised transfer entropy", gte.transfer_entropy),
         Method("xcorr", "largest cross-correlation over lags", xcorr.cross_correlation),
         Method("granger", "Granger causality", granger.granger_causality),
@@ -66,4 +68,4 @@ METHODS = {
         Method("random", "seeded noise, the level of chance", random.noise, activity_options=()),
     )
 }
-DEFAULT_METHOD = "gte"
+DEFAULT_METHOD = "learned"

@@ -1,0 +1,67 @@
+"""From a recording to probabilities, or to the reasons why there can be none."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.special import expit
+
+from calwire.memory import require_memory
+from calwire.methods.estimate import Estimate
+from calwire.methods.learned.events import COUNT
+from calwire.methods.learned.features import pair_evidence
+from calwire.methods.learned.network import shipped
+from calwire.methods.learned.reading import read_traces
+from calwire.methods.learned.resolvable import extent_problems, measure_transients, transient_problems
+from calwire.methods.learned.rounds import link_logits
+from calwire.methods.partial import partial_correlation
+from calwire.recording import Recording
+from calwire.signals import Activity
+from calwire.signals.conditioning import condition
+
+_BYTES_PER_PAIR = 900
+_BYTES_PER_SAMPLE = 12
+
+
+def estimate(activity: Activity) -> Estimate:
+    recording = activity.recording
+    require_memory(
+        _BYTES_PER_PAIR * recording.cells**2 + _BYTES_PER_SAMPLE * recording.traces.size,
+        f"The probabilities of {recording.cells} cells over {recording.frames} frames",
+        "Give fewer cells or frames, or use the method partial.",
+    )
+    conditioned = condition(recording)
+    transients = measure_transients(conditioned)
+    if problems := extent_problems(recording) + transient_problems(transients):
+        del conditioned
+        return Estimate(
+            partial_correlation(activity), unresolved=" ".join(problems), details={"scores": "partial"}
+        )
+
+    details = {
+        "rise_seconds": transients.rise,
+        "decay_seconds": float(-1 / conditioned.rate / np.log(min(np.median(conditioned.retention), 0.9999))),
+        "bleaching": 1 - conditioned.fading,
+    }
+    reading = read_traces(conditioned, recording.positions, shipped("events"))
+    del conditioned  # as large as the recording
+    events = reading.events
+    measured = pair_evidence(events, reading.leak, reading.descriptions, recording.positions)
+    logits = link_logits(events, measured, shipped)
+    probability = expit(logits.astype(np.float64))
+    np.fill_diagonal(probability, 0)
+    details["scattered_light"] = float(reading.leak.sum() / recording.cells)
+    details["spikes_per_second"] = float(events.crowd[events.usable].mean() * events.rate)
+    details["expected_links"] = float(probability.sum())
+    return Estimate(probability.copy(), probability, details=details)
+
+
+def expected_spikes(recording: Recording) -> np.ndarray:
+    """The expected number of spikes in each frame, as (frames, cells). Gaps have none."""
+    conditioned = condition(recording)
+    events = read_traces(conditioned, recording.positions, shipped("events")).events
+    spikes = np.zeros(recording.traces.shape, np.float32)
+    frame, cell = conditioned.frame[events.frame], np.repeat(np.arange(events.cells), np.diff(events.start))
+    binning = round(recording.rate / conditioned.rate)
+    for offset in range(binning):
+        spikes[frame + offset, cell] = events.values[:, COUNT] / binning
+    return spikes

@@ -1,0 +1,27 @@
+"""From a recording's traces to spike estimates, with what was learned of the camera on the way."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from calwire.methods.learned.events import Events, detect
+from calwire.methods.learned.network import Weights
+from calwire.methods.learned.windows import Windows
+from calwire.signals.conditioning import Conditioned
+from calwire.signals.unmixing import unmix
+
+
+@dataclass
+class Reading:
+    events: Events
+    leak: np.ndarray
+    descriptions: np.ndarray
+
+
+def read_traces(conditioned: Conditioned, positions: np.ndarray | None, weights: Weights) -> Reading:
+    """The conditioned traces are unmixed in place."""
+    leak = unmix(conditioned, positions)
+    windows = Windows(conditioned)
+    return Reading(detect(windows, weights), leak, windows.descriptions)

@@ -1,0 +1,99 @@
+"""Whether a recording is like those in training. If it is not, no probability can be backed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+
+from calwire.recording import Recording
+from calwire.signals.conditioning import Conditioned
+from calwire.signals.steps import noise
+from calwire.threads import in_threads
+
+SLOWEST_RATE = 1.9
+FEWEST_CELLS = 5
+SHORTEST_SECONDS = 90
+# Each of these three leaves out the most extreme few percent of the training recordings.
+FEWEST_TRANSIENTS = 12
+LEAST_SKEW = 0.3
+SLOWEST_RISE = 1.0
+_BIN_SECONDS = 0.2
+_REACH_SECONDS = 4.0
+
+
+@dataclass(frozen=True)
+class Transients:
+    """What a recording's clearer cells show."""
+
+    count: float  # of separate transients in a cell
+    skew: float  # of the changes in a trace; spikes rise faster than they fall
+    rise: float  # seconds that a transient would take at its steepest
+
+
+def measure_transients(conditioned: Conditioned) -> Transients:
+    """Measured in bins of 0.2 s, so that the figures mean the same at any frame rate."""
+    width = max(1, round(_BIN_SECONDS * conditioned.rate))
+    seconds = width / conditioned.rate
+    reach = round(_REACH_SECONDS / seconds)
+
+    def measure(cell: int) -> tuple[int, float, float]:
+        trace = conditioned.traces[cell]
+        binned = trace[: len(trace) // width * width].reshape(-1, width) @ np.full(
+            width, 1 / width, np.float32
+        )
+        change = np.diff(binned)
+        change -= change.mean()
+        skew = float(np.mean(change * change * change) / (np.mean(change * change) + 1e-12) ** 1.5)
+        clear = change > max(3.5 * noise(change), 0.15 * change.max())
+        onsets = np.flatnonzero(clear & (change == maximum_filter1d(change, 2 * reach + 1)))
+        if not len(onsets):
+            return 0, skew, np.nan
+        around = binned[np.clip(onsets[:, None] + np.arange(-reach, reach + 1), 0, len(binned) - 1)]
+        around = np.median(around - binned[onsets, None], axis=0)
+        height = around[reach + 1 :].max() - around[: reach + 1].min()
+        return len(onsets), skew, seconds * height / max(around[reach + 1], 1e-6)
+
+    counts, skews, rises = np.array(in_threads(measure, len(conditioned.traces), "Measuring transients")).T
+    rise = float(np.median(rises[counts > 0])) if counts.any() else 0.0
+    return Transients(float(np.quantile(counts, 0.7)), float(np.quantile(skews, 0.7)), rise)
+
+
+def extent_problems(recording: Recording) -> list[str]:
+    """What rules a recording out before its traces are read, each with what would have to change."""
+    seconds = recording.valid.sum() / recording.rate
+    problems = []
+    if recording.rate < SLOWEST_RATE:
+        problems.append(
+            f"At {recording.rate:.3g} Hz, too much happens within one frame to tell cause from effect: "
+            "record at 2 Hz at least, and at 10 Hz or more if you can."
+        )
+    if seconds < SHORTEST_SECONDS:
+        problems.append(f"It lasts only {seconds:.0f} s: record for five minutes or more.")
+    if recording.cells < FEWEST_CELLS:
+        problems.append(
+            f"With only {recording.cells} cells, a link cannot be told from input that they share: "
+            f"record at least {FEWEST_CELLS}."
+        )
+    return problems
+
+
+def transient_problems(transients: Transients) -> list[str]:
+    if transients.skew < LEAST_SKEW:
+        return [
+            "The traces show no spike-like transients, which rise faster than they fall: it takes cells that "
+            "spike, and an indicator whose upward transients stand clear of the noise."
+        ]
+    problems = []
+    if transients.count < FEWEST_TRANSIENTS:
+        problems.append(
+            f"Most cells show fewer than {FEWEST_TRANSIENTS} separate transients, too few independent events "
+            "to compare: record for longer, or a more active culture."
+        )
+    if transients.rise > SLOWEST_RISE:
+        problems.append(
+            f"Transients take about {transients.rise:.1f} s to rise, too slowly to time their spikes: "
+            "it takes briefer events or a faster indicator, and traces saved without smoothing."
+        )
+    return problems

@@ -1,0 +1,158 @@
+"""The default method as a user meets it."""
+
+from importlib.resources import files
+
+import numpy as np
+import pytest
+from scipy.ndimage import gaussian_filter1d
+
+import calwire
+from calwire import InputError, Recording
+from calwire.simulation import Camera, Cells, Drive, Network, Spikes, film, run
+from calwire.simulation.camera import wander
+
+GCAMP = Camera(
+    rate=20, rise=0.06, decay=0.7, hill=1.2, half_saturation=4, cell_noise=0, sensor_noise=0.015,
+    scatter=0.06, neuropil=0.2, brightness=600, bleaching=0.2,
+)  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def culture():
+    return calwire.simulate(cells=80, seconds=1500, seed=7)
+
+
+@pytest.fixture(scope="module")
+def result(culture):
+    return calwire.infer(culture[0])
+
+
+def false_share(result, wiring, fdr):
+    ends = result.links(fdr=fdr).select("source", "target").cast(int).to_numpy() - 1
+    return np.mean(wiring[ends[:, 0], ends[:, 1]] <= 0), len(ends)
+
+
+def test_it_is_the_default_and_far_ahead_of_partial(culture, result):
+    recording, wiring = culture
+    learned, partial = (
+        calwire.evaluate(each, wiring) for each in (result, calwire.infer(recording, "partial"))
+    )
+    assert result.method == "learned"
+    assert learned.average_precision > max(0.85, partial.average_precision + 0.2)
+    assert learned.direction > 0.9
+
+
+def test_its_probabilities_are_honest(culture, result):
+    links = np.sum(culture[1] > 0)
+    false, called = false_share(result, culture[1], 0.1)
+    assert result.probability.sum() == pytest.approx(links, rel=0.25)
+    assert false < 0.2
+    assert called > 0.6 * links
+
+
+def test_shuffling_cells_only_shuffles_the_result(culture, result):
+    order = np.random.default_rng(0).permutation(80)
+    shuffled = calwire.infer(culture[0].select(order))
+    np.testing.assert_allclose(shuffled.probability, result.probability[np.ix_(order, order)], atol=0.01)
+
+
+def test_scale_and_offset_of_each_trace_and_of_positions_change_nothing(culture, result):
+    recording, rng = culture[0], np.random.default_rng(0)
+    traces = recording.traces * rng.uniform(10, 1000, 80) + rng.uniform(-500, 500, 80)
+    changed = calwire.infer(Recording(traces, 50, recording.positions * 512 + 40))
+    np.testing.assert_allclose(changed.probability, result.probability, atol=0.01)
+
+
+@pytest.mark.parametrize("fault", ["no positions", "dead cells", "lost frames"])
+def test_everyday_faults_cost_little(culture, result, fault):
+    recording, wiring = culture
+    traces, positions = recording.traces.copy(), None if fault == "no positions" else recording.positions
+    if fault == "dead cells":
+        traces, positions = np.pad(traces, ((0, 0), (0, 8))), np.pad(positions, ((0, 8), (0, 0)))
+    if fault == "lost frames":
+        traces[np.random.default_rng(0).random(len(traces)) < 0.02] = np.nan
+    scores = calwire.infer(Recording(traces, 50, positions)).scores[:80, :80]
+    assert calwire.evaluate(scores, wiring).auroc > calwire.evaluate(result, wiring).auroc - 0.01
+
+
+def test_shared_drive_without_links_calls_none():
+    rng = np.random.default_rng(3)
+    drive = Drive(10 * rng.lognormal(0, 0.4, 90), 0.06, modulation=np.exp(1.2 * wander(90_000, 40, rng)))
+    spikes = run(Network(np.zeros((90, 90)), Cells("poisson"), drives=(drive,), step=0.001), 900, rng)
+    positions = rng.uniform(size=(90, 2))
+    result = calwire.infer(Recording(film(spikes, positions, GCAMP, rng), 20, positions))
+    assert result.probability.max() < 0.8
+    assert result.links().is_empty()
+
+
+def unlike_training(kind, traces):
+    rng = np.random.default_rng(0)
+    return {
+        "2 Hz": lambda: Recording(traces[::40], 1.25),
+        "lasts only": lambda: Recording(traces[:3000], 50),
+        "only 3 cells": lambda: Recording(traces[:, :3], 50),
+        "no spike-like": lambda: Recording(gaussian_filter1d(rng.normal(size=(9000, 20)), 8, axis=0), 20),
+        "upward": lambda: Recording(-traces, 50),
+        "independent events": lambda: Recording(
+            film(
+                Spikes(np.repeat(np.arange(20), 8), rng.uniform(200, 200.2, 160), 20, 600),
+                rng.random((20, 2)),
+                GCAMP,
+                rng,
+            ),
+            20,
+        ),
+        "to rise": lambda: Recording(traces[::5], 2),
+    }[kind]()
+
+
+@pytest.mark.parametrize(
+    "reason", ["2 Hz", "lasts only", "only 3 cells", "no spike-like", "upward", "independent events"]
+)
+def test_it_declines_with_the_reason_and_partials_scores(culture, reason):
+    recording = unlike_training(reason, culture[0].traces)
+    result = calwire.infer(recording)
+    assert reason in result.unresolved
+    assert result.probability is None
+    assert result.links().is_empty()
+    np.testing.assert_array_equal(result.scores, calwire.infer(recording, "partial").scores)
+
+
+@pytest.mark.parametrize("rate", [8, 30, 240])
+def test_spikes_of_a_single_cell(rate):
+    rng = np.random.default_rng(1)
+    times = np.sort(rng.uniform(1, 299, 150))
+    camera = Camera(rate=rate, rise=0.04, decay=0.6, cell_noise=0.02, brightness=300)
+    trace = film(Spikes(np.zeros(150, int), times, 1, 300), np.zeros((1, 2)), camera, rng)[:, 0]
+    found = calwire.spikes(Recording(trace, rate))
+    truth = np.bincount(np.ceil(times * rate).astype(int), minlength=len(trace))
+    assert found.shape == (len(trace), 1)
+    assert np.corrcoef(gaussian_filter1d([found[:, 0], truth], 0.2 * rate))[0, 1] > 0.9
+
+
+def test_a_constant_cell_has_no_spikes_and_keeps_its_column(culture):
+    traces = culture[0].traces[:10_000, :6].copy()
+    traces[:, 2] = 3
+    assert list(calwire.spikes(Recording(traces, 50)).any(axis=0)) == [True, True, False, True, True, True]
+
+
+def test_more_pairs_than_memory_holds_are_refused(culture, monkeypatch):
+    monkeypatch.setattr("os.sysconf", lambda name: 4096 if name == "SC_PAGE_SIZE" else 2000, raising=False)
+    with pytest.raises(InputError, match="probabilities of 80 cells"):
+        calwire.infer(culture[0])
+
+
+def test_the_weights_are_small_and_hold_only_numbers():
+    paths = list((files("calwire.methods.learned") / "weights").iterdir())
+    assert 0 < sum(path.stat().st_size for path in paths) < 5e6
+    for path in paths:
+        with np.load(path, allow_pickle=False) as stored:
+            assert all(stored[name].dtype == np.float32 for name in stored.files)
+
+
+def test_it_declines_on_worms(shared):
+    paths = sorted((shared / "samples" / "worms").glob("*.npz"))
+    assert len(paths) == 7
+    for path in paths:
+        with np.load(path) as worm:
+            assert calwire.infer(Recording(worm["traces"], float(worm["rate"]))).unresolved
