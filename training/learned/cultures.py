@@ -220,7 +220,7 @@ def _full_size(draw: Draws) -> Culture:
     links = modular_links(modules, clustering, draw.rng, draw.scale(10, 15), draw.scale(2, 4.5))
     links[draw.rng.random(cells) < draw.between(0.1, 0.25)] = False
     network = replace(challenge(cells, draw).network, weights=1.8 * links)
-    network = tune_to_burst_rate(network, draw.scale(0.075, 0.14), modules, draw.rng)
+    network = tune_to_burst_rate(network, draw.scale(0.075, 0.14), modules, draw.rng, by_target=True)
     spikes = run(network, round(draw.between(2800, 4500)), draw.rng, most_hz=12)
     return Culture("full-size", spikes, draw.rng.uniform(size=(cells, 2)), links)
 
@@ -268,7 +268,7 @@ def _connect(network: Network, kind: Kind, positions: np.ndarray, draw: Draws) -
     synapses = replace(synapses, delay=delay, inhibitory_decay=draw.scale(0.004, 0.02))
     linked = replace(network, weights=weights, synapses=synapses)
     if kind.amplification is None and draw.chance(0.9):
-        return tune_to_burst_rate(linked, draw.scale(0.06, 0.25), modules, draw.rng)
+        return tune_to_burst_rate(linked, draw.scale(0.06, 0.25), modules, draw.rng, by_target=True)
 
     amplification = kind.amplification or draw.scale(1.1, 2)
     alone = _trial_hertz(network, draw)

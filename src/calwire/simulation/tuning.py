@@ -47,9 +47,12 @@ def search_scale(
 
 
 def tune_to_burst_rate(
-    network: Network, rate: float, modules: np.ndarray, rng: np.random.Generator
+    network: Network, rate: float, modules: np.ndarray, rng: np.random.Generator, *, by_target: bool = False
 ) -> Network:
-    """The challenge's rule: tune each module alone, then scale them all together."""
+    """The challenge's rule: tune each module alone, then scale them all together.
+
+    A link between modules takes the weight of its source's module, or with ``by_target`` of its target's.
+    """
     seconds = float(np.clip(_BURSTS_PER_TRIAL / rate, 10 * _SETTLING_SECONDS, 600))
 
     def tuned(weights: np.ndarray, groups: np.ndarray, stride: float, trials: int) -> np.ndarray:
@@ -60,7 +63,8 @@ def tune_to_burst_rate(
 
         return search_scale(excess, np.ones(groups.max() + 1), stride, trials)[groups]
 
-    weights = network.weights * tuned(network.weights * (modules[:, None] == modules), modules, 0.2, 12)
+    scales = tuned(network.weights * (modules[:, None] == modules), modules, 0.2, 12)
+    weights = network.weights * (scales if by_target else scales[:, None])
     if modules.any():
         weights = weights * tuned(weights, np.zeros_like(modules), 0.1, 10)
     return replace(network, weights=weights)
