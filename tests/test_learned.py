@@ -85,6 +85,12 @@ def test_shared_drive_without_links_calls_none():
     assert result.links().is_empty()
 
 
+def slow_transients(rng):
+    spikes = Spikes(rng.integers(20, size=600), rng.uniform(0, 1500, 600), 20, 1500)
+    camera = Camera(rate=4, rise=3, decay=10, cell_noise=0.001, scatter=0)
+    return film(spikes, rng.random((20, 2)), camera, rng)
+
+
 def unlike_training(kind, traces):
     rng = np.random.default_rng(0)
     return {
@@ -102,12 +108,13 @@ def unlike_training(kind, traces):
             ),
             20,
         ),
-        "to rise": lambda: Recording(traces[::5], 2),
+        "to rise": lambda: Recording(slow_transients(rng), 4),
     }[kind]()
 
 
 @pytest.mark.parametrize(
-    "reason", ["2 Hz", "lasts only", "only 3 cells", "no spike-like", "upward", "independent events"]
+    "reason",
+    ["2 Hz", "lasts only", "only 3 cells", "no spike-like", "upward", "independent events", "to rise"],
 )
 def test_it_declines_with_the_reason_and_partials_scores(culture, reason):
     recording = unlike_training(reason, culture[0].traces)

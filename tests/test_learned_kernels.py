@@ -9,10 +9,12 @@ from scipy.signal import lfilter
 from scipy.special import log_softmax
 
 from calwire.methods.learned import moments as layout
+from calwire.methods.learned.calibration import bent
 from calwire.methods.learned.events import COUNT, EARLY, RELEASE, Events
 from calwire.methods.learned.moments import ANSWER_EDGES, Moments
 from calwire.methods.learned.network import predict, shipped
-from calwire.methods.learned.products import lagged_products
+from calwire.methods.learned.products import lagged_products, parts_of
+from calwire.methods.learned.residuals import _discount
 from calwire.methods.learned.windows import Windows
 from calwire.methods.learned.witness import _likelihood_ratios
 from calwire.signals.conditioning import condition
@@ -117,3 +119,16 @@ def test_likelihood_ratios_equal_differences_of_log_softmax(rng):
     np.testing.assert_allclose(
         found, [expected[:12].sum(axis=0), np.zeros(8), expected[12:].sum(axis=0)], atol=1e-4
     )
+
+
+def test_calibration_never_changes_the_order_of_pairs(rng):
+    logits = np.linspace(-15, 15, 200)
+    assert (np.diff(bent(logits, rng.normal(size=(50, 3))), axis=1) > 0).all()
+    np.testing.assert_allclose(bent(logits, np.zeros(3)), logits)
+
+
+def test_a_spike_is_discounted_by_the_known_input_that_came_with_it(rng):
+    x, y = rng.random((2, 200, 8), np.float32) * (rng.random((2, 200, 8)) < 0.3)
+    links, targets = rng.random((8, 8), np.float32), sparse.csr_array(y)
+    _discount(parts_of(sparse.csr_array(x)), parts_of(targets), links.T.copy(), np.arange(199), 1)
+    np.testing.assert_allclose(targets.toarray()[1:], y[1:] / (1 + 4 * x[:-1] @ links), rtol=1e-5)

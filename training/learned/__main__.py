@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from calwire.methods.learned.rounds import HEARING, ROUNDS
+from training.learned.calibrating import calibrate
 from training.learned.cultures import FIRST_CHALLENGE, FIRST_FULL_SIZE
 from training.learned.event_examples import event_examples
 from training.learned.pair_examples import answer, explain_away, hear_witness, pair_examples
@@ -39,28 +40,33 @@ def train(store: Store, cultures: int, until: str | None) -> None:
         if name == until:
             raise SystemExit
 
-    every_culture = [*range(cultures), *range(FIRST_CHALLENGE, FIRST_CHALLENGE + cultures // 9)]
-    every_culture += range(FIRST_FULL_SIZE, FIRST_FULL_SIZE + cultures // 77)
-    store.fill("cultures", every_culture, grow_culture)
+    taught = [*range(cultures), *range(FIRST_CHALLENGE, FIRST_CHALLENGE + cultures // 9)]
+    taught += range(FIRST_FULL_SIZE, FIRST_FULL_SIZE + cultures // 77)
+    fresh = range(cultures, cultures + cultures // 7)
+    store.fill("cultures", [*taught, *fresh], grow_culture)
     learn("events", range(cultures), event_examples)
+
+    early = [take * TAKE + culture for take in range(DISH_TAKE) for culture in taught]
     # Only the last round learns from the dishes, so it also sees how the others do on films new to them.
-    first_takes = [take * TAKE + culture for take in range(DISH_TAKE) for culture in every_culture]
-    items = first_takes + [DISH_TAKE * TAKE + culture for culture in range(cultures)]
+    late = early + [DISH_TAKE * TAKE + culture for culture in range(cultures)]
+    unseen = [take * TAKE + culture for take in range(DISH_TAKE + 1) for culture in fresh]
+    items = late + unseen
     store.fill("recordings", items, measure)
-    for number, name in enumerate(ROUNDS, 1):
-        if number > 1:
+    for name in ROUNDS:
+        if name != ROUNDS[0]:
             store.fill(f"{name}-residuals", items, partial(explain_away, name=name))
         if name == HEARING:
-            learn("witness", first_takes, partial(witness_examples, name=name))
+            learn("witness", early, partial(witness_examples, name=name))
             store.fill(f"{name}-heard", items, partial(hear_witness, name=name))
-        learn(name, items if number == len(ROUNDS) else first_takes, partial(pair_examples, name=name))
-        if number < len(ROUNDS):
-            store.fill(f"{name}-logits", items, partial(answer, name=name))
+        learn(name, late if name == ROUNDS[-1] else early, partial(pair_examples, name=name))
+        store.fill(f"{name}-logits", items, partial(answer, name=name))
+    unseen += [item for item in late if culture_of(item) % fitting.HELD_OUT_EVERY == 0]
+    calibrate(store, unseen)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path, help="for the simulations and checkpoints, about 45 GB")
+    parser.add_argument("folder", type=Path, help="for the simulations and checkpoints, about 55 GB")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--cultures", type=int, default=1400)
     parser.add_argument("--workers", type=int, default=2)

@@ -7,6 +7,7 @@ from scipy.special import expit
 
 from calwire.memory import require_memory
 from calwire.methods.estimate import Estimate
+from calwire.methods.learned.calibration import calibrated
 from calwire.methods.learned.events import COUNT
 from calwire.methods.learned.features import pair_evidence
 from calwire.methods.learned.network import shipped
@@ -46,7 +47,7 @@ def estimate(activity: Activity) -> Estimate:
     del conditioned  # as large as the recording
     events = reading.events
     measured = pair_evidence(events, reading.leak, reading.descriptions, recording.positions)
-    logits = link_logits(events, measured, shipped)
+    logits = calibrated(link_logits(events, measured, shipped), events, shipped("calibration"))
     probability = expit(logits.astype(np.float64))
     np.fill_diagonal(probability, 0)
     details["scattered_light"] = float(reading.leak.sum() / recording.cells)
