@@ -65,5 +65,7 @@ def _report(probability: np.ndarray, pairs: np.ndarray, links: np.ndarray) -> No
     ratio = (probability * pairs).sum(axis=1)[linked] / links.sum(axis=1)[linked]
     print(f"calibration: {len(pairs)} recordings, at fdr=0.1")
     print(f"  called links that are false: {false.sum() / called.sum():.1%}")
-    print(f"  recordings with over 20% and over three false: {np.mean(false > np.maximum(called / 5, 3)):.1%}")
+    print(
+        f"  recordings with over 20% and over three false: {np.mean(false > np.maximum(called / 5, 3)):.1%}"
+    )
     print(f"  sums within a factor of two, given over 20 links: {np.mean(np.abs(np.log2(ratio)) <= 1):.0%}")

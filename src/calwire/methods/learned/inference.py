@@ -52,7 +52,6 @@ def estimate(activity: Activity) -> Estimate:
     np.fill_diagonal(probability, 0)
     details["scattered_light"] = float(reading.leak.sum() / recording.cells)
     details["spikes_per_second"] = float(events.crowd[events.usable].mean() * events.rate)
-    details["expected_links"] = float(probability.sum())
     return Estimate(probability.copy(), probability, details=details)
 
 
