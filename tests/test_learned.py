@@ -63,12 +63,21 @@ def test_scale_and_offset_of_each_trace_and_of_positions_change_nothing(culture,
     np.testing.assert_allclose(changed.probability, result.probability, atol=0.01)
 
 
-@pytest.mark.parametrize("fault", ["no positions", "dead cells", "lost frames"])
+@pytest.mark.parametrize("fault", ["no positions", "dead cells", "noise cells", "a ramp", "lost frames"])
 def test_everyday_faults_cost_little(culture, result, fault):
     recording, wiring = culture
     traces, positions = recording.traces.copy(), None if fault == "no positions" else recording.positions
     if fault == "dead cells":
         traces, positions = np.pad(traces, ((0, 0), (0, 8))), np.pad(positions, ((0, 8), (0, 0)))
+    if fault in ("noise cells", "a ramp"):
+        rng = np.random.default_rng(0)
+        extra = (
+            rng.normal(size=(len(traces), 40)) if fault == "noise cells" else np.arange(len(traces))[:, None]
+        )
+        traces, positions = (
+            np.hstack([traces, extra]),
+            np.vstack([positions, rng.random((extra.shape[1], 2))]),
+        )
     if fault == "lost frames":
         traces[np.random.default_rng(0).random(len(traces)) < 0.02] = np.nan
     scores = calwire.infer(Recording(traces, 50, positions)).scores[:80, :80]
@@ -94,7 +103,7 @@ def slow_transients(rng):
 def unlike_training(kind, traces):
     rng = np.random.default_rng(0)
     return {
-        "2 Hz": lambda: Recording(traces[::40], 1.25),
+        "2 Hz": lambda: Recording(traces[::500], 0.1),
         "lasts only": lambda: Recording(traces[:3000], 50),
         "only 3 cells": lambda: Recording(traces[:, :3], 50),
         "no spike-like": lambda: Recording(gaussian_filter1d(rng.normal(size=(9000, 20)), 8, axis=0), 20),

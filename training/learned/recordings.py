@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import astuple, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from calwire.methods.learned.events import Events
 from calwire.methods.learned.evidence import Evidence
 from calwire.methods.learned.features import pair_evidence
 from calwire.methods.learned.reading import read_traces
-from calwire.methods.learned.resolvable import measure_transients
 from calwire.signals.conditioning import condition
 from training.learned.cameras import shoot
 from training.learned.draws import Draws
@@ -40,7 +39,6 @@ def measure(store: Store, item: int) -> Arrays:
         in_view = max(5, round(min(culture.spikes.cells, 400) * draw.scale(0.1, 0.7)))
         filmed = shoot(replace(culture, kind="dish"), draw, in_view, draw.scale(280, 1500), 2.5e6)
     conditioned = condition(filmed.recording)
-    transients = measure_transients(conditioned)
     reading = read_traces(conditioned, filmed.recording.positions, store.read("weights", "events"))
     events = reading.events
     evidence = pair_evidence(events, reading.leak, reading.descriptions, filmed.recording.positions)
@@ -50,14 +48,7 @@ def measure(store: Store, item: int) -> Arrays:
         "usable": events.usable,
         "rate": np.array(events.rate),
     }
-    stored |= {
-        "values": events.values.astype(np.float16),
-        "descriptions": reading.descriptions,
-        "leak": reading.leak.astype(np.float16),
-        "transients": np.array(astuple(transients)),
-    }
-    if filmed.recording.positions is not None:
-        stored["positions"] = filmed.recording.positions
+    stored["values"] = events.values.astype(np.float16)
     return stored | halved(evidence) | {"links": filmed.links, "kind": np.array(culture.kind)}
 
 

@@ -36,7 +36,8 @@ def population(overview: Overview, rate: float) -> Figure:
     window = _close_up(len(mean), np.flatnonzero(masked))
     _plot_envelope(whole, mean, rate, ORANGE, window)
     _plot_envelope(whole, np.where(overview.quiet, mean, np.nan), rate, BLUE)
-    label(whole, f"Population: {masked.mean():.0%} of frames masked as bursts", "Time (s)", "Mean over cells")
+    share = f": {masked.mean():.0%} of frames masked as bursts" if masked.any() else ""
+    label(whole, f"Population{share}", "Time (s)", "Mean over cells")
     close.plot(window / rate, mean[window], color=ORANGE, linewidth=0.9, label="masked")
     close.plot(window / rate, np.where(masked, np.nan, mean)[window], color=BLUE, linewidth=1.1, label="used")
     _finish_close_up(close, "Mean over cells")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import expit
 
@@ -21,6 +23,7 @@ from calwire.signals.conditioning import condition
 
 _BYTES_PER_PAIR = 900
 _BYTES_PER_SAMPLE = 12
+_MOST_WHEN_INACTIVE = 0.05
 
 
 def estimate(activity: Activity) -> Estimate:
@@ -43,14 +46,26 @@ def estimate(activity: Activity) -> Estimate:
         "decay_seconds": float(-1 / conditioned.rate / np.log(min(np.median(conditioned.retention), 0.9999))),
         "bleaching": 1 - conditioned.fading,
     }
-    reading = read_traces(conditioned, recording.positions, shipped("events"))
+    # Traces of noise alone would distort the description of the whole recording.
+    active, positions = transients.active, recording.positions
+    if not active.all():
+        conditioned = replace(
+            conditioned, traces=conditioned.traces[active], retention=conditioned.retention[active]
+        )
+    if positions is not None:
+        positions = positions[active] if np.ptp(positions[active], axis=0).any() else None
+    reading = read_traces(conditioned, positions, shipped("events"))
     del conditioned  # as large as the recording
     events = reading.events
-    measured = pair_evidence(events, reading.leak, reading.descriptions, recording.positions)
+    measured = pair_evidence(events, reading.leak, reading.descriptions, positions)
     logits = calibrated(link_logits(events, measured, shipped), events, shipped("calibration"))
-    probability = expit(logits.astype(np.float64))
+    found = expit(logits.astype(np.float64))
+    # Nothing is known of an inactive cell, so its pairs get the probability of a typical pair.
+    probability = np.full((recording.cells, recording.cells), min(np.median(found), _MOST_WHEN_INACTIVE))
+    probability[np.ix_(active, active)] = found
     np.fill_diagonal(probability, 0)
-    details["scattered_light"] = float(reading.leak.sum() / recording.cells)
+    details["inactive_cells"] = int(np.sum(~active))
+    details["scattered_light"] = float(reading.leak.sum() / events.cells)
     details["spikes_per_second"] = float(events.crowd[events.usable].mean() * events.rate)
     return Estimate(probability.copy(), probability, details=details)
 

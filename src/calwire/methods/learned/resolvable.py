@@ -30,13 +30,14 @@ class Transients:
     count: float  # of separate transients in a cell
     skew: float  # of the changes in a trace; spikes rise faster than they fall
     rise: float  # seconds that a transient would take at its steepest
+    active: np.ndarray  # for each cell, whether it shows any sign of spikes
 
 
 def measure_transients(conditioned: Conditioned) -> Transients:
     """Measured in bins of 0.2 s, so that the figures mean the same at any frame rate."""
     width = max(1, round(_BIN_SECONDS * conditioned.rate))
     seconds = width / conditioned.rate
-    reach = round(_REACH_SECONDS / seconds)
+    reach = max(1, round(_REACH_SECONDS / seconds))
 
     def measure(cell: int) -> tuple[int, float, float]:
         trace = conditioned.traces[cell]
@@ -57,7 +58,10 @@ def measure_transients(conditioned: Conditioned) -> Transients:
 
     counts, skews, rises = np.array(in_threads(measure, len(conditioned.traces), "Measuring transients")).T
     rise = float(np.median(rises[counts > 0])) if counts.any() else 0.0
-    return Transients(float(np.quantile(counts, 0.7)), float(np.quantile(skews, 0.7)), rise)
+    skew_by_chance = 2 * np.sqrt(6 * width / conditioned.traces.shape[1])
+    # One or two large changes are an artefact, and very slow ones a drift. Faint spikes have little skew.
+    active = (skews > skew_by_chance) & ((counts > 2) | (skews < 1)) & ~(rises > 3 * SLOWEST_RISE)
+    return Transients(float(np.quantile(counts, 0.7)), float(np.quantile(skews, 0.7)), rise, active)
 
 
 def extent_problems(recording: Recording) -> list[str]:
@@ -90,6 +94,10 @@ def transient_problems(transients: Transients) -> list[str]:
         problems.append(
             f"Most cells show fewer than {FEWEST_TRANSIENTS} separate transients, too few independent events "
             "to compare: record for longer, or a more active culture."
+        )
+    elif transients.active.sum() < FEWEST_CELLS <= len(transients.active):
+        problems.append(
+            f"Only {transients.active.sum()} cells are active: record at least {FEWEST_CELLS} that are."
         )
     if transients.rise > SLOWEST_RISE:
         problems.append(
