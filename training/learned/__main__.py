@@ -40,9 +40,9 @@ def train(store: Store, cultures: int, until: str | None) -> None:
         if name == until:
             raise SystemExit
 
-    taught = [*range(cultures), *range(FIRST_CHALLENGE, FIRST_CHALLENGE + cultures // 9)]
-    taught += range(FIRST_FULL_SIZE, FIRST_FULL_SIZE + cultures // 77)
-    fresh = range(cultures, cultures + cultures // 7)
+    counts = {0: cultures, FIRST_CHALLENGE: cultures // 9, FIRST_FULL_SIZE: cultures // 77}
+    taught = [first + number for first, count in counts.items() for number in range(count)]
+    fresh = [first + count + number for first, count in counts.items() for number in range(-(-count // 7))]
     store.fill("cultures", [*taught, *fresh], grow_culture)
     learn("events", range(cultures), event_examples)
 
