@@ -143,7 +143,7 @@ def _orthogonalised(update: Any) -> Any:
     return update * 0.25 * max(update.shape) ** 0.5
 
 
-def collect(store: Store, step: str, items: Sequence[int], culture_of: Callable[[int], int] = int) -> Arrays:
+def collect(store: Store, step: str, items: Sequence[int], culture_of: Callable[[int], int]) -> Arrays:
     """Every item's examples in one array each, moved in one by one so that they are never held twice."""
     counts = np.array([len(store.read(step, item, "groups")["groups"]) for item in items])
     ends = np.cumsum(counts)

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from calwire.signals import Activity
+
+if TYPE_CHECKING:
+    from calwire.signals.conditioning import Conditioned
 
 # In standard deviations of a rise without a spike, so that any unit of fluorescence serves.
 THRESHOLDS = (2.3, 2.8, 3.5)
@@ -18,12 +22,16 @@ _FRAMES_PER_BLOCK = 512
 
 
 def partial_correlation(activity: Activity) -> np.ndarray:
-    """Smooth, difference, threshold, weigh down busy frames, and average over filters and thresholds."""
     from calwire.signals.conditioning import condition
+
+    return partial_scores(condition(activity.recording))
+
+
+def partial_scores(conditioned: Conditioned) -> np.ndarray:
+    """Smooth, difference, threshold, weigh down busy frames, and average over filters and thresholds."""
     from calwire.signals.steps import noise
     from calwire.threads import in_threads
 
-    conditioned = condition(activity.recording)
     traces = conditioned.traces
     # The difference of a moving sum over some frames is the rise across that many frames.
     spans = sorted({max(conditioned.width - 2, 1), max(conditioned.width - 1, 2)})

@@ -11,7 +11,15 @@ from scipy.ndimage import grey_opening
 from calwire.errors import InputError
 from calwire.recording import Recording
 from calwire.signals.activity import MIN_USABLE_FRAMES
-from calwire.signals.steps import copy_transposed, noise, retention, running_sum, step_width, steps
+from calwire.signals.steps import (
+    block_means,
+    copy_transposed,
+    noise,
+    retention,
+    running_sum,
+    step_width,
+    steps,
+)
 from calwire.threads import in_threads
 
 FASTEST_RATE = 110.0
@@ -105,7 +113,7 @@ def _remove_baseline(trace: np.ndarray, rate: float) -> None:
     """Subtract a line through a low quantile of each 20 s, skipping stretches that stay raised."""
     block = min(max(1, round(_BASELINE_BLOCK_SECONDS * rate)), len(trace))
     trace -= trace[0]  # a large offset would cost the sums below their precision
-    means = trace[: len(trace) // block * block].reshape(-1, block) @ np.full(block, 1 / block, np.float32)
+    means = block_means(trace, block)
     knots = max(1, len(means) // _BLOCKS_PER_BASELINE_KNOT)
     blocks = len(means) // knots
     lows = np.sort(means[: knots * blocks].reshape(knots, blocks), axis=1)[:, blocks // 7]

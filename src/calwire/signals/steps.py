@@ -42,9 +42,14 @@ def quantiles(values: np.ndarray, shares: tuple[float, ...]) -> np.ndarray:
     return ordered[(np.array(shares) * (len(ordered) - 1) + 0.5).astype(int)]
 
 
+def block_means(trace: np.ndarray, width: int) -> np.ndarray:
+    """The mean of each whole block of frames. A product is much faster than a mean along so short an axis."""
+    return trace[: len(trace) // width * width].reshape(-1, width) @ np.full(width, 1 / width, np.float32)
+
+
 def retention(trace: np.ndarray, width: int) -> float:
     """The share of a raised level that is left a frame later, in a trace whose baseline is zero."""
-    blocks = trace[: len(trace) // width * width].reshape(-1, width) @ np.full(width, 1 / width, np.float32)
+    blocks = block_means(trace, width)
     # The block before selects, so that noise in the block that is divided by does not pass for decay.
     raised = np.flatnonzero((blocks[:-2] > quantiles(blocks, (0.85,))[0]) & (blocks[1:-1] > 0)) + 1
     if not len(raised):

@@ -16,7 +16,7 @@ from calwire.methods.learned.network import shipped
 from calwire.methods.learned.reading import read_traces
 from calwire.methods.learned.resolvable import extent_problems, measure_transients, transient_problems
 from calwire.methods.learned.rounds import link_logits
-from calwire.methods.partial import partial_correlation
+from calwire.methods.partial import partial_scores
 from calwire.recording import Recording
 from calwire.signals import Activity
 from calwire.signals.conditioning import condition
@@ -36,9 +36,8 @@ def estimate(activity: Activity) -> Estimate:
     conditioned = condition(recording)
     transients = measure_transients(conditioned)
     if problems := extent_problems(recording) + transient_problems(transients):
-        del conditioned
         return Estimate(
-            partial_correlation(activity), unresolved=" ".join(problems), details={"scores": "partial"}
+            partial_scores(conditioned), unresolved=" ".join(problems), details={"scores": "partial"}
         )
 
     details = {

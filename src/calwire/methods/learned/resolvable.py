@@ -9,7 +9,7 @@ from scipy.ndimage import maximum_filter1d
 
 from calwire.recording import Recording
 from calwire.signals.conditioning import Conditioned
-from calwire.signals.steps import noise
+from calwire.signals.steps import block_means, noise
 from calwire.threads import in_threads
 
 SLOWEST_RATE = 1.9
@@ -41,9 +41,7 @@ def measure_transients(conditioned: Conditioned) -> Transients:
 
     def measure(cell: int) -> tuple[int, float, float]:
         trace = conditioned.traces[cell]
-        binned = trace[: len(trace) // width * width].reshape(-1, width) @ np.full(
-            width, 1 / width, np.float32
-        )
+        binned = block_means(trace, width)
         change = np.diff(binned)
         change -= change.mean()
         skew = float(np.mean(change * change * change) / (np.mean(change * change) + 1e-12) ** 1.5)
