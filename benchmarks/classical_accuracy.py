@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from reference import SMALL_CASES, Reference
 
-from calwire.evaluation import evaluate
+from calwire.analysis.evaluation import evaluate
+from calwire.core.recording import Recording
 from calwire.methods import METHODS
-from calwire.recording import Recording
 from calwire.signals import Activity
 
 CLASSICAL = ("gte", "linear", "xcorr", "granger", "gain-gini", "gain-entropy", "mi", "random")

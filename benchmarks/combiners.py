@@ -13,12 +13,12 @@ import numpy as np
 
 import calwire
 from benchmarks.reference import SMALL_CASES, Reference
+from calwire.core.recording import Recording
+from calwire.inference.pipeline import usable_part
 from calwire.methods.combiners import LINEAR, MLP, SVM
 from calwire.methods.combiners.combiner import score_pairs
 from calwire.methods.combiners.features import standard_scores
 from calwire.methods.combiners.model import Model
-from calwire.pipeline import usable_part
-from calwire.recording import Recording
 from calwire.signals import Activity
 from training.combiners import CULTURES, varied_cultures
 from training.learned.store import Store

@@ -11,10 +11,10 @@ import numpy as np
 from reference import Reference
 
 import calwire
-from calwire.links import DEFAULT_FDR, LinkChoice, Links, choose_links
+from calwire.core.links import DEFAULT_FDR, LinkChoice, Links, choose_links
+from calwire.core.result import Result
 from calwire.methods import METHODS
 from calwire.methods.regression.null import against_null, odds_above_null
-from calwire.result import Result
 
 
 def called(result: Result) -> Links:

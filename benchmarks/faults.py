@@ -9,7 +9,7 @@ import numpy as np
 from reference import Reference
 
 import calwire
-from calwire.recording import Recording
+from calwire.core.recording import Recording
 
 Fault = Callable[[Recording, np.random.Generator], Recording]
 COPIES = 5

@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 
 import calwire
-from calwire.links import LinkChoice
+from calwire.core.links import LinkChoice
 
 # Cells, frame rate, and the lengths in seconds.
 SIZES = {"wide": (10_000, 30, [1800]), "long": (1000, 50, [3600, 36_000])}

@@ -11,7 +11,7 @@ from types import ModuleType
 
 import numpy as np
 
-from calwire.recording import Recording
+from calwire.core.recording import Recording
 
 DEFAULT_FOLDER = Path(__file__).resolve().parents[2] / "shared" / "reference"
 SMALL_CASES = tuple(f"small-{number}" for number in range(1, 7))

@@ -16,8 +16,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.study_cultures import Group
 from calwire import Recording
-from calwire.analysis.study import CONFOUNDED
-from calwire.source import Source
+from calwire.io.source import Source
+from calwire.study.outcome import CONFOUNDED
 from calwire.study.running import compare_entries
 from calwire.study.table import Entry
 from calwire.study.work import Job, Summary

@@ -102,7 +102,7 @@ def cross_correlation(case: Case) -> Peer:
 def precision(case: Case) -> Peer:
     from sklearn.covariance import LedoitWolf
 
-    from calwire.methods.partial import THRESHOLDS
+    from calwire.methods.classical.partial import THRESHOLDS
 
     rises = np.diff(case.traces, axis=0)
     # At this frame rate calwire averages two filters at each threshold.

@@ -16,7 +16,7 @@ from timing_inputs import RATE, RETENTION, TRACES, Case
 
 import calwire
 from calwire.analysis.activity import measure_activity
-from calwire.export import FORMATS, export
+from calwire.io.export import FORMATS, export
 from calwire.methods import METHODS
 from calwire.signals import Activity
 from calwire.signals.audit import audit

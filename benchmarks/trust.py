@@ -9,8 +9,8 @@ from reference import SMALL_CASES, Reference
 
 import calwire
 from calwire.analysis.wiring import measure_wiring
-from calwire.links import LinkChoice
-from calwire.result import Result
+from calwire.core.links import LinkChoice
+from calwire.core.result import Result
 
 MEASURES = ("links", "clustering", "reciprocity", "modularity", "efficiency")
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from calwire.recording import Recording
+from calwire.core.recording import Recording
 
 
 @pytest.fixture(scope="session")

@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 import calwire
 from calwire.cli import app
-from calwire.io import challenge
+from calwire.io.formats import challenge
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

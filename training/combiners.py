@@ -12,12 +12,12 @@ from pathlib import Path
 
 import numpy as np
 
+from calwire.core.recording import Recording
 from calwire.errors import InputError
+from calwire.inference.pipeline import usable_part
 from calwire.methods.combiners import LINEAR, MLP, SVM
 from calwire.methods.combiners.combiner import Trained
 from calwire.methods.combiners.features import standard_scores
-from calwire.pipeline import usable_part
-from calwire.recording import Recording
 from calwire.signals import Activity
 from calwire.simulation import simulate
 from training.learned.cameras import shoot

@@ -10,11 +10,11 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from calwire.analysis.evaluation import evaluate
+from calwire.core.links import LinkChoice
+from calwire.core.result import Result
 from calwire.errors import InputError
-from calwire.evaluation import evaluate
-from calwire.links import LinkChoice
 from calwire.report import accuracy_figures, activity_figures, network_figures
-from calwire.result import Result
 
 __all__ = ["activity", "matrix", "network", "roc", "trace"]
 

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from calwire.methods.learned.calibration import bent, summary
-from calwire.methods.learned.evidence import off_diagonal
+from calwire.methods.learned.pair_features import off_diagonal
 from calwire.methods.learned.rounds import ROUNDS
 from training.learned.recordings import read_events
 from training.learned.store import Arrays, Store

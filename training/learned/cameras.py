@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from calwire.recording import Recording
+from calwire.core.recording import Recording
 from calwire.signals.deconvolution import fitted_level
 from calwire.simulation import Camera, Spikes, film
 from training.learned.cultures import BRIEF_BURSTS, WARM_UP, Culture

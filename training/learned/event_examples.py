@@ -5,7 +5,7 @@ from __future__ import annotations
 import numba
 import numpy as np
 
-from calwire.methods.learned.events import CHANNELS
+from calwire.methods.learned.spike_trains import CHANNELS
 from calwire.methods.learned.windows import Windows
 from calwire.signals.conditioning import condition
 from calwire.signals.unmixing import unmix

@@ -9,9 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from calwire.methods.learned.events import CHANNELS
-from calwire.methods.learned.moments import ANSWER_EDGES
 from calwire.methods.learned.network import Weights
+from calwire.methods.learned.spike_trains import CHANNELS
+from calwire.methods.learned.triggered import ANSWER_EDGES
 from training.learned.fitting import apply, fit, initial
 from training.learned.store import Arrays, Store
 

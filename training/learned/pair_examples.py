@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import expit
 
 from calwire.methods.learned.context import graph_evidence
-from calwire.methods.learned.evidence import Evidence, group, judge, rows
+from calwire.methods.learned.likelihood import target_groups, witness_evidence
+from calwire.methods.learned.pair_features import PairFeatures, group, predict_log_odds, rows
 from calwire.methods.learned.residuals import residual_evidence
 from calwire.methods.learned.rounds import HEARING, ROUNDS
-from calwire.methods.learned.witness import target_groups, witness_evidence
 from training.learned.draws import Draws
 from training.learned.recordings import halved, read_events, read_evidence, sample_pairs
 from training.learned.store import Arrays, Store
@@ -23,7 +23,7 @@ def earlier_logits(store: Store, item: int, name: str) -> np.ndarray | None:
     return store.read(f"{ROUNDS[index - 1]}-logits", item)["logits"] if index else None
 
 
-def evidence_before_witness(store: Store, item: int, name: str) -> list[Evidence]:
+def evidence_before_witness(store: Store, item: int, name: str) -> list[PairFeatures]:
     measured, logits = read_evidence(store, "recordings", item), earlier_logits(store, item, name)
     return [measured] if logits is None else [measured, graph_evidence(logits, measured)]
 
@@ -42,7 +42,7 @@ def explain_away(store: Store, item: int, name: str) -> Arrays:
     return halved(residual_evidence(read_events(store, item), earlier_logits(store, item, name)))
 
 
-def _evidence(store: Store, item: int, name: str) -> list[Evidence]:
+def _evidence(store: Store, item: int, name: str) -> list[PairFeatures]:
     parts = evidence_before_witness(store, item, name)
     if len(parts) > 1:
         parts.append(read_evidence(store, f"{name}-residuals", item))
@@ -69,4 +69,4 @@ def pair_examples(store: Store, item: int, name: str) -> Arrays:
 
 
 def answer(store: Store, item: int, name: str) -> Arrays:
-    return {"logits": judge(_evidence(store, item, name), store.read("weights", name))}
+    return {"logits": predict_log_odds(_evidence(store, item, name), store.read("weights", name))}

@@ -6,10 +6,10 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from calwire.methods.learned.events import Events
-from calwire.methods.learned.evidence import Evidence
-from calwire.methods.learned.features import pair_evidence
-from calwire.methods.learned.reading import read_traces
+from calwire.methods.learned.correlations import pair_evidence
+from calwire.methods.learned.pair_features import PairFeatures
+from calwire.methods.learned.spike_estimates import read_traces
+from calwire.methods.learned.spike_trains import SpikeTrains
 from calwire.signals.conditioning import condition
 from training.learned.cameras import shoot
 from training.learned.draws import Draws
@@ -39,31 +39,31 @@ def measure(store: Store, item: int) -> Arrays:
         in_view = max(5, round(min(culture.spikes.cells, 400) * draw.scale(0.1, 0.7)))
         filmed = shoot(replace(culture, kind="dish"), draw, in_view, draw.scale(280, 1500), 2.5e6)
     conditioned = condition(filmed.recording)
-    reading = read_traces(conditioned, filmed.recording.positions, store.read("weights", "events"))
-    events = reading.events
-    evidence = pair_evidence(events, reading.leak, reading.descriptions, filmed.recording.positions)
+    estimates = read_traces(conditioned, filmed.recording.positions, store.read("weights", "events"))
+    trains = estimates.trains
+    evidence = pair_evidence(trains, estimates.crosstalk, estimates.descriptions, filmed.recording.positions)
     stored = {
-        "start": events.start,
-        "frame": events.frame,
-        "usable": events.usable,
-        "rate": np.array(events.rate),
+        "start": trains.start,
+        "frame": trains.frame,
+        "usable": trains.usable,
+        "rate": np.array(trains.rate),
     }
-    stored["values"] = events.values.astype(np.float16)
+    stored["values"] = trains.values.astype(np.float16)
     return stored | halved(evidence) | {"links": filmed.links, "kind": np.array(culture.kind)}
 
 
-def halved(evidence: Evidence) -> Arrays:
+def halved(evidence: PairFeatures) -> Arrays:
     return {field.name: getattr(evidence, field.name).astype(np.float16) for field in fields(evidence)}
 
 
-def read_evidence(store: Store, step: str, item: int) -> Evidence:
-    stored = store.read(step, item, *(field.name for field in fields(Evidence)))
-    return Evidence(**{name: values.astype(np.float32) for name, values in stored.items()})
+def read_evidence(store: Store, step: str, item: int) -> PairFeatures:
+    stored = store.read(step, item, *(field.name for field in fields(PairFeatures)))
+    return PairFeatures(**{name: values.astype(np.float32) for name, values in stored.items()})
 
 
-def read_events(store: Store, item: int) -> Events:
+def read_events(store: Store, item: int) -> SpikeTrains:
     stored = store.read("recordings", item, "start", "frame", "values", "usable", "rate")
-    return Events(
+    return SpikeTrains(
         stored["start"],
         stored["frame"],
         stored["values"].astype(np.float32),

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from calwire.measures import Measures
-from calwire.recording import Recording
+from calwire.core.measures import Measures
+from calwire.core.recording import Recording
 
 if TYPE_CHECKING:
     from calwire.analysis.events import Bins
@@ -91,7 +91,7 @@ def measure_activity(recording: Recording) -> Measures:
 
 def _read_blocks(recording: Recording, bins: Bins) -> list[_Block]:
     """One pass over the traces, some cells at a time, so that no copy of them all is ever held."""
-    from calwire.threads import in_threads
+    from calwire._runtime.threads import in_threads
 
     if recording.traces.size <= _BLOCK_SAMPLES // 8:
         return [_read_block(recording, bins, 0, recording.cells)]

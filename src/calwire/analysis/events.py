@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from calwire.compiling import compiled, read_only
-from calwire.recording import Recording
+from calwire._runtime.compiling import compiled, read_only
+from calwire.core.recording import Recording
 
 BIN_RATE = 10.0
 # A few dropped frames do not cut an event in two.

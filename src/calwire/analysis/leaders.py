@@ -7,7 +7,7 @@ from scipy.special import stdtrit
 
 from calwire.analysis.bursts import Bursts
 from calwire.analysis.events import Bins, spread_sample
-from calwire.recording import Recording
+from calwire.core.recording import Recording
 
 FEWEST_BURSTS, FEWEST_CELLS = 6, 8
 LEAST_PARTICIPATION = 0.5

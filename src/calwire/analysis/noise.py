@@ -10,7 +10,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from calwire.analysis.events import Bins, noise_at, spread_sample
-from calwire.recording import Recording
+from calwire.core.recording import Recording
 
 MOST_CELLS, MOST_BINS = 64, 6000
 STEP_SECONDS, SETTLING_SECONDS = 0.3, 0.5

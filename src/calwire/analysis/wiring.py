@@ -9,8 +9,8 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from calwire.measures import Measures
-from calwire.progress import track
+from calwire._runtime.progress import track
+from calwire.core.measures import Measures
 
 LABELS = {
     "links": "Expected links (count)",

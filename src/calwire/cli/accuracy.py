@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import calwire
+from calwire._runtime.progress import track
 from calwire.cli import options as shared
 from calwire.cli.terminal import say, say_where, show_table, working
 from calwire.errors import InputError
-from calwire.progress import track
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from calwire.recording import Recording
+    from calwire.core.recording import Recording
 
 
 def evaluate(
@@ -56,11 +56,11 @@ def benchmark(
     """Compare every method on recordings with known wiring."""
     import polars as pl
 
-    from calwire.benchmark import Benchmark, mean_by_method, mean_by_step
+    from calwire.inference.request import find_method
+    from calwire.io.source import distinct_names
     from calwire.io.writing import new_folder
     from calwire.methods import METHODS
-    from calwire.request import find_method
-    from calwire.source import distinct_names
+    from calwire.workflows.benchmark import Benchmark, mean_by_method, mean_by_step
 
     measured = Benchmark([find_method(name) for name in dict.fromkeys(method or METHODS)], steps)
     rates_taken: list[str] = []
@@ -100,9 +100,9 @@ def train(
     """Fit a method that combines the classical scores, on recordings with known wiring."""
     import numpy as np
 
+    from calwire.inference.pipeline import usable_part
     from calwire.io.writing import new_files
     from calwire.methods import METHODS
-    from calwire.pipeline import usable_part
     from calwire.report.words import listing
 
     trainable = {name: each.combiner for name, each in METHODS.items() if each.combiner}
@@ -131,7 +131,7 @@ def train(
 
 
 def _wiring_files(inputs: list[Path], truths: list[Path] | None) -> list[Path]:
-    from calwire.io.challenge import WIRING, file_beside
+    from calwire.io.formats.challenge import WIRING, file_beside
 
     if truths:
         if len(truths) != len(inputs):
@@ -157,8 +157,8 @@ def _examples(
     rates_taken: list[str],
 ) -> Iterator[tuple[Recording, np.ndarray]]:
     """Each recording with its wiring, read only when its turn comes. Notes each rate in `rates_taken`."""
+    from calwire.inference.request import check_size
     from calwire.io.stored import naming
-    from calwire.request import check_size
 
     for path, truth in track(list(zip(inputs, truths, strict=True)), "Recordings"):
         recording = calwire.load(path, rate=rate, cells_in_rows=cells_in_rows)

@@ -27,7 +27,7 @@ def simulate(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Simulate a culture, and write its traces, positions and wiring as the challenge's files."""
-    from calwire.io import challenge
+    from calwire.io.formats import challenge
     from calwire.io.writing import refuse_existing
     from calwire.report import words
 
@@ -53,8 +53,8 @@ def demo(
 ) -> None:
     """Simulate a culture, infer its wiring, print the accuracy and write the report."""
     from calwire.cli.jobs import result_lines
-    from calwire.folders import REPORT, infer_to_folder
-    from calwire.links import LinkChoice
+    from calwire.core.links import LinkChoice
+    from calwire.workflows.folders import REPORT, infer_to_folder
 
     choice = LinkChoice()
     with working("Simulating a culture"):

@@ -95,9 +95,9 @@ def infer(
 ) -> None:
     """Score every directed pair of cells, and write the links and a report."""
     from calwire.cli.jobs import Job
-    from calwire.links import LinkChoice
-    from calwire.request import find_method, split_options
-    from calwire.source import Source, distinct_names
+    from calwire.core.links import LinkChoice
+    from calwire.inference.request import find_method, split_options
+    from calwire.io.source import Source, distinct_names
 
     choice = LinkChoice(fdr, top, density)
     options = shared.given(order=order, max_lag=max_lag, model=model) | shared.assignments(option or [])
@@ -128,10 +128,10 @@ def infer(
 
 
 def _run_all(jobs: list[Job], scheduler: str | None) -> None:
-    from calwire.batch import Failure
     from calwire.cli.jobs import run
-    from calwire.cluster import mapper_for
-    from calwire.folders import REPORT
+    from calwire.workflows.batch import Failure
+    from calwire.workflows.cluster import mapper_for
+    from calwire.workflows.folders import REPORT
 
     failed, skipped = [], 0
     reads = dict.fromkeys(path for job in jobs for path in job.files)
@@ -175,11 +175,11 @@ def explore(
 ) -> None:
     """Audit a recording and draw its traces and bursts, before any inference."""
     from calwire.cli.jobs import audit_lines
-    from calwire.exploration import explore_to_folder
-    from calwire.folders import REPORT
+    from calwire.io.source import distinct_names
     from calwire.io.stored import naming
     from calwire.report import words
-    from calwire.source import distinct_names
+    from calwire.workflows.exploration import explore_to_folder
+    from calwire.workflows.folders import REPORT
 
     options = shared.given(detector=detector, threshold=threshold, burst_level=burst_level, unmix=unmix)
     with working(f"Exploring {path.name}"):
@@ -219,8 +219,8 @@ def export(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Write results as a Kaggle submission, MATLAB files or CSV matrices."""
-    from calwire.export import export as write
-    from calwire.source import distinct_names
+    from calwire.io.export import export as write
+    from calwire.io.source import distinct_names
 
     results = [calwire.load_result(folder) for folder in folders]
     folders = [folder.resolve() for folder in folders]

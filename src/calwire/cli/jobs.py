@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from calwire.evaluation import Evaluation
-from calwire.findings import Finding
-from calwire.folders import infer_to_folder
+from calwire.analysis.evaluation import Evaluation
+from calwire.core.findings import Finding
+from calwire.core.links import LinkChoice
+from calwire.core.result import Result
+from calwire.io.source import Source
 from calwire.io.stored import naming
 from calwire.io.wiring import load_wiring
-from calwire.links import LinkChoice
 from calwire.report import measures, words
-from calwire.result import Result
-from calwire.source import Source
+from calwire.workflows.folders import infer_to_folder
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from calwire.cli import options as shared
 from calwire.cli.terminal import BAD_INPUT, complain, say, say_where, show_table, working
 
 if TYPE_CHECKING:
-    from calwire.analysis.study import Contrast
+    from calwire.study.outcome import Contrast
 
 
 def compare(
@@ -38,11 +38,11 @@ def compare(
     scheduler: shared.Scheduler = None,
 ) -> None:
     """Test whether activity or wiring differs between groups of recordings."""
-    from calwire.folders import REPORT
     from calwire.report.comparison import cautions
     from calwire.report.words import counted
-    from calwire.study.folder import compare_to_folder
     from calwire.study.table import read_study
+    from calwire.workflows.comparison import compare_to_folder
+    from calwire.workflows.folders import REPORT
 
     periods = tuple(shared.periods(exclude))
     entries = read_study(

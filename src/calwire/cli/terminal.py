@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Any
 import typer
 from typer.core import TyperCommand
 
-from calwire.batch import OUT_OF_MEMORY
+from calwire._runtime.progress import shown_on
 from calwire.errors import InputError
 from calwire.io import drafts
-from calwire.progress import shown_on
+from calwire.workflows.batch import OUT_OF_MEMORY
 
 if TYPE_CHECKING:
     from pathlib import Path

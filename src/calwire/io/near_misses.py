@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from calwire.errors import InputError
-from calwire.io import challenge
+from calwire.io.formats import challenge
 
 MOVIE = (
     "This is a movie or an image, and calwire starts from traces. Extract them with suite2p, CaImAn, Minian "

@@ -10,12 +10,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from calwire.core.recording import Recording
 from calwire.errors import InputError
-from calwire.io import challenge, containers, matlab, matrix, minian, near_misses, npy, suite2p, table
+from calwire.io import matrix, near_misses
+from calwire.io import tables as table
 from calwire.io.clock import Clock, read_clock
+from calwire.io.formats import challenge, containers, matlab, minian, npy, suite2p
 from calwire.io.positions import read_positions
 from calwire.io.stored import Choices, Stored, naming
-from calwire.recording import Recording
 
 RATE_TOLERANCE = 0.05  # between a stated rate and that of the same file's times
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
+from calwire._runtime.memory import require_memory
 from calwire.errors import InputError
-from calwire.memory import require_memory
 
 
 @dataclass(frozen=True)

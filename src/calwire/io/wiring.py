@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from calwire.errors import InputError
-from calwire.io.npy import read_array
+from calwire.io.formats.npy import read_array
 from calwire.io.stored import naming
-from calwire.io.table import words
-from calwire.io.table.grid import Grid
-from calwire.io.table.parsing import read_grid, refuse_words
-from calwire.io.table.places import counts_rows, places_of
+from calwire.io.tables import words
+from calwire.io.tables.grid import Grid
+from calwire.io.tables.parsing import read_grid, refuse_words
+from calwire.io.tables.places import counts_rows, places_of
 
 MAX_CELLS = 30_000  # beyond this the matrix takes gigabytes, and the number is more likely a slip
 IMPLAUSIBLE = 1e-6

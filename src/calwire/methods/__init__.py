@@ -1,6 +1,6 @@
 """The methods that score every directed pair of cells."""
 
 from calwire.methods.estimate import Estimate
-from calwire.methods.table import DEFAULT_METHOD, METHODS, Method
+from calwire.methods.registry import DEFAULT_METHOD, METHODS, Method
 
 __all__ = ["DEFAULT_METHOD", "METHODS", "Estimate", "Method"]

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 import numpy as np
 from scipy.linalg import lapack
 
-from calwire.threads import one_blas_thread
+from calwire._runtime.threads import one_blas_thread
 
 # Below this size LAPACK's threads mostly wait for each other, and on a busy machine for very long.
 _FEWEST_ROWS_FOR_THREADS = 2000

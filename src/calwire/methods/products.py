@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from calwire.compiling import compiled
+from calwire._runtime.compiling import compiled
 
 # Above this share of filled entries, BLAS on dense blocks beats a loop over the entries.
 _DENSE_SHARE = 0.09

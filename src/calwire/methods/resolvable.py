@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from calwire.recording import Recording
+from calwire._runtime.threads import in_threads
+from calwire.core.recording import Recording
 from calwire.signals.conditioning import Conditioned
 from calwire.signals.steps import block_means, noise
-from calwire.threads import in_threads
 
 SLOWEST_RATE = 1.9
 FEWEST_CELLS = 5

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from calwire.overview import Overview, stretch_around, stretches
+from calwire.core.overview import Overview, stretch_around, stretches
 from calwire.report.style import AMBER, BLUE, GREY, INK, ORANGE, label, new_figure
 
 CLOSE_UP_FRAMES = 3000

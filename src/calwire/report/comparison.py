@@ -8,9 +8,9 @@ from math import isfinite
 import numpy as np
 
 from calwire.analysis import activity, wiring
-from calwire.analysis.study import CHANGED, CONFOUNDED, Comparison, Contrast, Outcome
 from calwire.report.page import render
 from calwire.report.words import counted
+from calwire.study.outcome import CHANGED, CONFOUNDED, Comparison, Contrast, Outcome
 
 FAMILIES = ("activity", "wiring")
 _LABELS = {"activity": activity.LABELS, "wiring": wiring.LABELS}

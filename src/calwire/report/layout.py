@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calwire.links import DEFAULT_LINKS_PER_CELL, LinkChoice, Links, sample_pairs
-from calwire.result import Result
+from calwire.core.links import DEFAULT_LINKS_PER_CELL, LinkChoice, Links, sample_pairs
+from calwire.core.result import Result
 
 MOST_ON_A_CIRCLE = 40
 ROUNDS = 60

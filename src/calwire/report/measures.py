@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from calwire.analysis import activity, reliability, wiring
-from calwire.links import LinkChoice
-from calwire.measures import Measures
-from calwire.result import Result
+from calwire.analysis import activity, wiring
+from calwire.core.links import LinkChoice
+from calwire.core.measures import Measures
+from calwire.core.result import Result
+from calwire.inference import reliability
 
 Rows = list[tuple[str, str]]
 NAMES_SHOWN = 30

@@ -10,11 +10,11 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from calwire.links import LinkChoice
+from calwire.core.links import LinkChoice
+from calwire.core.result import Result
 from calwire.report import words
 from calwire.report.layout import lay_out, shrink_matrix
 from calwire.report.style import BLUE, GREY, INK, label, new_figure
-from calwire.result import Result
 
 MOST_ARROWS = 5000
 MOST_LABELS = 40

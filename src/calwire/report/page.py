@@ -12,15 +12,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from numpy.typing import ArrayLike
 
 from calwire import __version__
-from calwire.evaluation import Evaluation, evaluate
-from calwire.findings import Finding
+from calwire.analysis.evaluation import Evaluation, evaluate
+from calwire.core.findings import Finding
+from calwire.core.links import LinkChoice
+from calwire.core.measures import Measures
+from calwire.core.overview import Overview
+from calwire.core.result import Result
 from calwire.io.writing import new_files
-from calwire.links import LinkChoice
-from calwire.measures import Measures
-from calwire.overview import Overview
 from calwire.report import measures, payload, summary, words
 from calwire.report.layout import lay_out, shrink_matrix
-from calwire.result import Result
 
 SIGNATURE = b'<meta name="generator" content="calwire '
 STATUS_ORDER = ("flagged", "corrected", "skipped", "clear")

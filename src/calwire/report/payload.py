@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from calwire.evaluation import Evaluation
-from calwire.links import LinkChoice, Links
-from calwire.overview import Overview, stretches
+from calwire.analysis.evaluation import Evaluation
+from calwire.core.links import LinkChoice, Links
+from calwire.core.overview import Overview, stretches
+from calwire.core.result import Result
 from calwire.report import words
 from calwire.report.layout import Layout, Matrix
-from calwire.result import Result
 
 MOST_LINKS = 150_000
 MOST_HEAT_VALUES = 4_000_000

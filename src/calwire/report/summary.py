@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from calwire import __version__
-from calwire.findings import Finding
-from calwire.links import LinkChoice, Links
+from calwire.core.findings import Finding
+from calwire.core.links import LinkChoice, Links
+from calwire.core.overview import Overview
+from calwire.core.result import Result
 from calwire.methods import METHODS
-from calwire.overview import Overview
 from calwire.report import words
-from calwire.result import Result
 
 SLOW_RATE = 20
 SHORT_SECONDS = 1000

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from math import isnan
 from typing import Any
 
-from calwire.evaluation import Evaluation
-from calwire.links import LinkChoice, Links
-from calwire.result import Result
+from calwire.analysis.evaluation import Evaluation
+from calwire.core.links import LinkChoice, Links
+from calwire.core.result import Result
 
 
 def verdict(result: Result, choice: LinkChoice) -> str:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from calwire.core.recording import Recording
 from calwire.errors import InputError
-from calwire.recording import Recording
 from calwire.signals.bursts import automatic_burst_levels, population_mean
 from calwire.signals.spikes import above_median, automatic_thresholds, rises_above
 

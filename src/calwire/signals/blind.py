@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from calwire.recording import Recording
+from calwire._runtime.threads import in_threads
+from calwire.core.recording import Recording
 from calwire.signals.conditioning import Conditioned, condition
 from calwire.signals.deconvolution import oasis, penalty_for_noise
 from calwire.signals.steps import quantiles
-from calwire.threads import in_threads
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -78,19 +78,21 @@ def remove_decay(conditioned: Conditioned) -> None:
 def _spikes(conditioned: Conditioned, cell: int, smallest: float | None) -> np.ndarray:
     """One cell's spikes, stretch by stretch: of at least a size or, without one, constrained by the noise."""
     trace, noise = conditioned.traces[cell], _noise(conditioned, cell)
-    retention = min(conditioned.retention[cell], _GREATEST_RETENTION)
+    ar_coefficient = min(conditioned.ar_coefficient[cell], _GREATEST_RETENTION)
     spikes = np.empty_like(trace)
     for start, stop in pairwise([0, *conditioned.joins, len(trace)]):
         stretch = trace[start:stop]
-        penalty = penalty_for_noise(stretch, retention, noise) if smallest is None else 0.0
-        spikes[start:stop] = oasis(stretch, retention, penalty, float(smallest or 0))
+        penalty = penalty_for_noise(stretch, ar_coefficient, noise) if smallest is None else 0.0
+        spikes[start:stop] = oasis(stretch, ar_coefficient, penalty, float(smallest or 0))
     spikes *= conditioned.usable
     return spikes
 
 
 def _noise(conditioned: Conditioned, cell: int) -> float:
     """The deviation of white noise that would give the steps their spread, which conditioning made 1."""
-    return float(np.sqrt(conditioned.width / (1 + conditioned.retention[cell] ** (2 * conditioned.width))))
+    return float(
+        np.sqrt(conditioned.width / (1 + conditioned.ar_coefficient[cell] ** (2 * conditioned.width)))
+    )
 
 
 def _smallest_spike(conditioned: Conditioned, cell: int) -> float:

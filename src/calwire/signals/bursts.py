@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from calwire.recording import Recording
+from calwire.core.recording import Recording
 from calwire.signals.sampling import known_frames, sample_frames
 
 # A burst begins this share of the way from rest to the population's peaks...

@@ -8,20 +8,20 @@ from itertools import pairwise
 import numpy as np
 from scipy.ndimage import grey_opening
 
-from calwire.compiling import read_only
+from calwire._runtime.compiling import read_only
+from calwire._runtime.threads import in_threads
+from calwire.core.recording import Recording
 from calwire.errors import InputError
-from calwire.recording import Recording
 from calwire.signals.activity import MIN_USABLE_FRAMES
 from calwire.signals.steps import (
+    ar_coefficient,
     block_means,
     copy_transposed,
     noise,
-    retention,
     running_sum,
     step_width,
     steps,
 )
-from calwire.threads import in_threads
 
 FASTEST_RATE = 110.0
 _LONGEST_BRIDGED_GAP = 3
@@ -40,8 +40,8 @@ class Conditioned:
     rate: float
     frame: np.ndarray  # the recording's first frame in each column
     usable: np.ndarray  # whether a spike in each column can be timed, with no lag across a join
-    retention: np.ndarray  # per cell, of a raised level after one column
-    fading: float  # the signal's size at the end, over that at the start
+    ar_coefficient: np.ndarray  # per cell, of a raised level after one column
+    bleaching: float  # the signal's size at the end, over that at the start
     unit: np.ndarray  # per cell, what 1 is in the recording's units, halfway through any fading
     joins: np.ndarray  # the columns at which time jumps
 
@@ -80,7 +80,7 @@ def condition(recording: Recording, *, bin_fast_frames: bool = True) -> Conditio
             trace[missing] = np.interp(missing, known, trace[known])
         for start, stop in pairwise([0, *joins, len(frame)]):
             _remove_baseline(trace[start:stop], recording.rate)
-        kept = retention(trace, width)
+        kept = ar_coefficient(trace, width)
         found = steps(running_sum(trace, width), width, width, kept)
         unit = noise(found)
         trace /= np.float32(unit)
@@ -92,9 +92,9 @@ def condition(recording: Recording, *, bin_fast_frames: bool = True) -> Conditio
     trend = np.polyfit((np.arange(_BLEACHING_PARTS) + 0.5) / _BLEACHING_PARTS, np.median(sizes, axis=0), 1)[0]
     trend = float(np.clip(trend, -1, 0))
     traces *= np.exp(-trend * np.linspace(-0.5, 0.5, len(frame), dtype=np.float32))
-    fading = float(np.exp(trend))
+    bleaching = float(np.exp(trend))
     return Conditioned(
-        traces, recording.rate, frame * binning, usable, np.array(kept), fading, np.array(units), joins
+        traces, recording.rate, frame * binning, usable, np.array(kept), bleaching, np.array(units), joins
     )
 
 

@@ -1,14 +1,15 @@
 """Non-negative sparse deconvolution of one trace: OASIS, for a calcium level that decays exponentially.
 
 Friedrich, Zhou and Paninski, PLoS Comput Biol 13:e1005423 (2017). The level obeys
-``level[t] = retention * level[t - 1] + spikes[t]``. A pool is a run of frames from one spike to the next.
+``level[t] = ar_coefficient * level[t - 1] + spikes[t]``.
+A pool is a run of frames from one spike to the next.
 """
 
 from __future__ import annotations
 
 import numpy as np
 
-from calwire.compiling import compiled
+from calwire._runtime.compiling import compiled
 
 # Far below rounding, and far above the subnormal numbers that slow a processor down.
 _NOTHING = 1e-30
@@ -17,13 +18,15 @@ _TOLERANCE = 1e-5
 
 
 @compiled(error_model="numpy")
-def oasis(trace: np.ndarray, retention: float, penalty: float = 0.0, smallest: float = 0.0) -> np.ndarray:
+def oasis(
+    trace: np.ndarray, ar_coefficient: float, penalty: float = 0.0, smallest: float = 0.0
+) -> np.ndarray:
     """The spikes that minimise half the squared error plus `penalty` times their sum.
 
     Each is 0 or at least `smallest`; that problem is not convex, and the answer is then a good local one.
     The first frame has no spike, as its level may be left from before. The trace's baseline must be zero.
     """
-    starts, pools = _pool(trace, retention, penalty, smallest)
+    starts, pools = _pool(trace, ar_coefficient, penalty, smallest)
     spikes = np.zeros(len(trace), np.float32)
     left = 0.0
     for pool in range(len(pools)):
@@ -34,20 +37,20 @@ def oasis(trace: np.ndarray, retention: float, penalty: float = 0.0, smallest: f
 
 
 @compiled(error_model="numpy")
-def fitted_level(trace: np.ndarray, retention: float, smallest: float = 0.0) -> np.ndarray:
+def fitted_level(trace: np.ndarray, ar_coefficient: float, smallest: float = 0.0) -> np.ndarray:
     """The trace without its noise: the level that the spikes of `oasis` make, with no penalty."""
-    starts, pools = _pool(trace, retention, 0.0, smallest)
+    starts, pools = _pool(trace, ar_coefficient, 0.0, smallest)
     fitted = np.empty_like(trace)
     for pool in range(len(pools)):
         level = max(pools[pool, 0] / pools[pool, 1], 0.0)
         for frame in range(starts[pool], starts[pool + 1] if pool + 1 < len(pools) else len(trace)):
             fitted[frame] = level
-            level *= retention
+            level *= ar_coefficient
     return fitted
 
 
 @compiled(error_model="numpy")
-def penalty_for_noise(trace: np.ndarray, retention: float, noise: float) -> float:
+def penalty_for_noise(trace: np.ndarray, ar_coefficient: float, noise: float) -> float:
     """The penalty at which the fit's root mean square error is `noise`; 0 if no fit comes that close.
 
     While the pools stay the same, the squared error is linear in the squared penalty. Merging only flattens
@@ -58,7 +61,7 @@ def penalty_for_noise(trace: np.ndarray, retention: float, noise: float) -> floa
         to_explain += np.float64(value) ** 2
     penalty = 0.0
     for _ in range(_MOST_PASSES):
-        pools = _pool(trace, retention, penalty, 0.0)[1]
+        pools = _pool(trace, ar_coefficient, penalty, 0.0)[1]
         explained = slope = 0.0
         for pool in range(len(pools)):
             product, square, remains = pools[pool, 0], pools[pool, 1], pools[pool, 2]
@@ -74,7 +77,7 @@ def penalty_for_noise(trace: np.ndarray, retention: float, noise: float) -> floa
 
 @compiled(error_model="numpy")
 def _pool(
-    trace: np.ndarray, retention: float, penalty: float, smallest: float
+    trace: np.ndarray, ar_coefficient: float, penalty: float, smallest: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Merge neighbouring pools until each begins with a jump of at least `smallest`.
 
@@ -86,9 +89,9 @@ def _pool(
     if frames == 0:
         return starts, pools
     # The spikes' sum is linear in the level, so the penalty only lowers the trace, and its last frame most.
-    lowering = penalty * (1 - retention)
+    lowering = penalty * (1 - ar_coefficient)
     # The newest pool stays out of the arrays, and ratios are compared without dividing.
-    product, square, remains, start = trace[0] - (lowering if frames > 1 else penalty), 1.0, retention, 0
+    product, square, remains, start = trace[0] - (lowering if frames > 1 else penalty), 1.0, ar_coefficient, 0
     count = np.uint64(0)
     one = np.uint64(1)
     for frame in range(1, frames):
@@ -96,11 +99,11 @@ def _pool(
         if (value - smallest) * square >= max(product, 0.0) * remains:
             pools[count, 0], pools[count, 1], pools[count, 2], starts[count] = product, square, remains, start
             count += one
-            product, square, remains, start = value, 1.0, retention, frame
+            product, square, remains, start = value, 1.0, ar_coefficient, frame
             continue
         product += remains * value
         square += remains * remains
-        remains = remains * retention if remains > _NOTHING else 0.0
+        remains = remains * ar_coefficient if remains > _NOTHING else 0.0
         while count:
             last = count - one
             last_product, last_square, last_remains = pools[last, 0], pools[last, 1], pools[last, 2]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from calwire.core.recording import Recording
 from calwire.errors import InputError
-from calwire.recording import Recording
 
 # Enough to know a standard deviation to about 2%.
 SAMPLE_FRAMES = 4096

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from calwire.recording import Recording
+from calwire._runtime.threads import in_threads
+from calwire.core.recording import Recording
 from calwire.signals.sampling import BLOCK_SAMPLES, known_frames, sample_frames
-from calwire.threads import in_threads
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from calwire.compiling import compiled
+from calwire._runtime.compiling import compiled
 
 _MOST_SAMPLES = 16_000
 
@@ -26,11 +26,11 @@ def running_sum(trace: np.ndarray, margin: int) -> np.ndarray:
 
 
 @compiled()
-def steps(total: np.ndarray, margin: int, width: int, retention: float) -> np.ndarray:
+def steps(total: np.ndarray, margin: int, width: int, ar_coefficient: float) -> np.ndarray:
     """The mean of ``width`` frames from each frame on, less what remains of the mean of those before."""
     frames = len(total) - 2 * margin - 1
     before, now, after = total[margin - width :], total[margin:], total[margin + width :]
-    remaining, share = retention**width, 1 / width
+    remaining, share = ar_coefficient**width, 1 / width
     found = np.empty(frames, np.float32)
     for frame in range(frames):
         found[frame] = (after[frame] - now[frame] - remaining * (now[frame] - before[frame])) * share
@@ -48,7 +48,7 @@ def block_means(trace: np.ndarray, width: int) -> np.ndarray:
     return trace[: len(trace) // width * width].reshape(-1, width) @ np.full(width, 1 / width, np.float32)
 
 
-def retention(trace: np.ndarray, width: int) -> float:
+def ar_coefficient(trace: np.ndarray, width: int) -> float:
     """The share of a raised level that is left a frame later, in a trace whose baseline is zero."""
     blocks = block_means(trace, width)
     # The block before selects, so that noise in the block that is divided by does not pass for decay.

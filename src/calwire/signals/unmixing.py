@@ -10,18 +10,18 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 from scipy.spatial.distance import cdist
 
-from calwire.compiling import compiled
-from calwire.recording import Recording
+from calwire._runtime.compiling import compiled
+from calwire._runtime.threads import in_threads
+from calwire.core.recording import Recording
 from calwire.signals.conditioning import Conditioned, condition
 from calwire.signals.sampling import sample_frames
 from calwire.signals.steps import quantiles, running_sum, steps
-from calwire.threads import in_threads
 
 _MOST_EVENTS = 400
 _MOST_STEPS = 60_000
 _SMALLEST_EVENT = 3.5
-_GREATEST_LEAK = 0.45
-_LIGHT_LEAK = 0.1
+_GREATEST_CROSSTALK = 0.45
+_LIGHT_CROSSTALK = 0.1
 _REST_QUANTILE = 0.2
 
 
@@ -33,36 +33,36 @@ def unmix(conditioned: Conditioned, positions: np.ndarray | None) -> np.ndarray:
     if positions is not None and not np.ptp(positions, axis=0).any():
         positions = None
     by_cell, quiet = _quiet_steps(conditioned)
-    leak = _invertible(_shrunk(*_responses(by_cell, quiet), positions))
-    if leak.sum() > _LIGHT_LEAK * cells:
+    crosstalk = _invertible(_shrunk(*_responses(by_cell, quiet), positions))
+    if crosstalk.sum() > _LIGHT_CROSSTALK * cells:
         # Light that neighbours share inflates the first measure, so measure again what it leaves.
-        _undo(leak, by_cell)
+        _undo(crosstalk, by_cell)
         left, errors = _responses(by_cell, quiet)
-        leak = _invertible(_shrunk(leak + left + left @ leak, errors, positions))
-    if leak.any():
-        _undo(leak, conditioned.traces)
-    return leak
+        crosstalk = _invertible(_shrunk(crosstalk + left + left @ crosstalk, errors, positions))
+    if crosstalk.any():
+        _undo(crosstalk, conditioned.traces)
+    return crosstalk
 
 
 def unmixed(recording: Recording) -> Recording:
     """The recording without scattered light, in its own frames and units and at its own resting levels."""
     conditioned = condition(recording)
-    leak, unit = unmix(conditioned, recording.positions), conditioned.unit.astype(np.float32)
+    crosstalk, unit = unmix(conditioned, recording.positions), conditioned.unit.astype(np.float32)
     del conditioned  # as large as the recording
-    if not leak.any():
+    if not crosstalk.any():
         return recording
     rest = np.quantile(recording.traces[sample_frames(recording, depth=0)], _REST_QUANTILE, axis=0)
     traces = recording.traces - rest.astype(np.float32)
     traces[~recording.valid] = 0
     traces /= unit
-    _undo(leak, traces.T)
+    _undo(crosstalk, traces.T)
     traces *= unit
     traces += rest
     return recording.replace(traces=traces, keep=recording.valid)
 
 
-def _undo(leak: np.ndarray, traces: np.ndarray) -> None:
-    inverse = np.linalg.inv(np.eye(len(leak), dtype=np.float32) + leak).T
+def _undo(crosstalk: np.ndarray, traces: np.ndarray) -> None:
+    inverse = np.linalg.inv(np.eye(len(crosstalk), dtype=np.float32) + crosstalk).T
     inverse[np.abs(inverse) < 1e-6] = 0
     for start in range(0, traces.shape[1], 4096):
         traces[:, start : start + 4096] = inverse @ traces[:, start : start + 4096]
@@ -70,7 +70,7 @@ def _undo(leak: np.ndarray, traces: np.ndarray) -> None:
 
 def _quiet_steps(conditioned: Conditioned) -> tuple[np.ndarray, np.ndarray]:
     """Steps that do not overlap, as (cells, steps), and whether the population is at rest in each."""
-    width, kept = conditioned.width, float(np.median(conditioned.retention))
+    width, kept = conditioned.width, float(np.median(conditioned.ar_coefficient))
     traces = conditioned.traces[:, : _MOST_STEPS * width]
     by_cell = np.empty((len(traces), len(traces[0, ::width])), np.float32)
 
@@ -137,9 +137,9 @@ def _shrunk(slopes: np.ndarray, errors: np.ndarray, positions: np.ndarray | None
     if positions is not None:
         standing_out *= expected > 0.005
     plausible = (0.2 * expected) ** 2 / ((0.2 * expected) ** 2 + errors**2)
-    leak = expected + np.maximum(standing_out, plausible) * (slopes - expected)
-    np.fill_diagonal(leak, 0)
-    return np.clip(leak, 0, _GREATEST_LEAK).astype(np.float32)
+    crosstalk = expected + np.maximum(standing_out, plausible) * (slopes - expected)
+    np.fill_diagonal(crosstalk, 0)
+    return np.clip(crosstalk, 0, _GREATEST_CROSSTALK).astype(np.float32)
 
 
 def _by_distance(slopes: np.ndarray, errors: np.ndarray, positions: np.ndarray) -> np.ndarray:
@@ -161,12 +161,14 @@ def _by_distance(slopes: np.ndarray, errors: np.ndarray, positions: np.ndarray) 
     return np.interp(distance, np.bincount(ring, weights * distance[near]) / total, curve, right=0)
 
 
-def _invertible(leak: np.ndarray) -> np.ndarray:
-    """Scale the leak down, in place, until undoing it cannot blow the noise up."""
+def _invertible(crosstalk: np.ndarray) -> np.ndarray:
+    """Scale the crosstalk down, in place, until undoing it cannot blow the noise up."""
     while True:
         try:
-            np.linalg.cholesky((leak + leak.T) / 2 + 0.65 * np.eye(len(leak), dtype=np.float32))
+            np.linalg.cholesky(
+                (crosstalk + crosstalk.T) / 2 + 0.65 * np.eye(len(crosstalk), dtype=np.float32)
+            )
         except np.linalg.LinAlgError:
-            leak *= 0.85
+            crosstalk *= 0.85
         else:
-            return leak
+            return crosstalk

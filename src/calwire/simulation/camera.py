@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 from scipy.spatial.distance import cdist
 
-from calwire.compiling import compiled
+from calwire._runtime.compiling import compiled
 from calwire.simulation.dynamics import Spikes
 
 _FRAMES_PER_BLOCK = 8192

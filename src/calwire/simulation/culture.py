@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse.csgraph import connected_components
 
+from calwire.core.recording import Recording
 from calwire.errors import InputError
-from calwire.recording import Recording
 from calwire.simulation.camera import Camera, film
 from calwire.simulation.dynamics import WEIGHT_PER_PICOAMPERE, Network, run
 from calwire.simulation.tuning import tune_to_burst_rate

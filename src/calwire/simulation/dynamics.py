@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from calwire.progress import track
+from calwire._runtime.progress import track
 from calwire.simulation import stepping
 
 # The challenge's alpha current of 2 ms, peaking at 1 pA, on a cell of 1 pF with a threshold of 20 mV.

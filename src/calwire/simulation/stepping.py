@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calwire.compiling import compiled
+from calwire._runtime.compiling import compiled
 
 # Keeps decaying currents out of the denormal range, where some processors are a hundred times slower.
 _TRICKLE = np.float32(1e-20)

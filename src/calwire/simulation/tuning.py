@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from calwire.progress import track
+from calwire._runtime.progress import track
 from calwire.simulation.dynamics import Network, Spikes, run
 
 BURST_WINDOW = 0.05

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from calwire.compiling import compiled
+from calwire._runtime.compiling import compiled
 
 MODULE_CELLS = 100
 LINKS_PER_CELL = 12

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from calwire.analysis.comparison import ALPHA, Design, effect
 from calwire.study.matching import Matching
+from calwire.study.statistics import ALPHA, Design, effect
 from calwire.study.work import Summary
 
 

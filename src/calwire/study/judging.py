@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from calwire.analysis.comparison import ALPHA, Design, Tests, effect, permutation_tests
-from calwire.analysis.study import CHANGED, CONFOUNDED, UNCLEAR, UNTESTED, Contrast, Outcome
 from calwire.study.footing import MATCHED, NUISANCES, Footing, column, differs, logarithms
+from calwire.study.outcome import CHANGED, CONFOUNDED, UNCLEAR, UNTESTED, Contrast, Outcome
+from calwire.study.statistics import ALPHA, Design, Tests, effect, permutation_tests
 from calwire.study.work import Summary
 
 ACTIVITY = (

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from calwire.core.recording import Recording
 from calwire.methods.resolvable import measure_transients
-from calwire.recording import Recording
 from calwire.signals.conditioning import condition
 
 _PEAK_QUANTILE = 0.995

@@ -10,18 +10,18 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from calwire.analysis.comparison import ALPHA, Design, units_needed
-from calwire.analysis.study import Comparison, Contrast
-from calwire.batch import Failure, Mapper, in_turn
-from calwire.cluster import mapper_for
 from calwire.errors import InputError
 from calwire.methods.resolvable import FEWEST_CELLS, SHORTEST_SECONDS, SLOWEST_RATE
 from calwire.report.words import counted
 from calwire.study.footing import MATCHED, NUISANCES, Footing, activity_footings, column, differs, footings
 from calwire.study.judging import ACTIVITY, WIRING, firing_measure, judge_activity, judge_wiring
 from calwire.study.matching import Matching
+from calwire.study.outcome import Comparison, Contrast
+from calwire.study.statistics import ALPHA, Design, units_needed
 from calwire.study.table import Entry, conditions_of, read_study
 from calwire.study.work import Job, Summary, summarise
+from calwire.workflows.batch import Failure, Mapper, in_turn
+from calwire.workflows.cluster import mapper_for
 
 EXTENT = ("rate", "seconds", "cells", "active_cells", "noise")
 

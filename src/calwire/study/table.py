@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from calwire.errors import InputError
+from calwire.io.source import Source
 from calwire.io.stored import naming
-from calwire.io.table import text
-from calwire.io.table.picks import Picks
-from calwire.source import Source
+from calwire.io.tables import text
+from calwire.io.tables.picks import Picks
 
 # A column's own name comes first, and wins over the others.
 HEADINGS = {

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from calwire.core.recording import Recording
 from calwire.errors import InputError
+from calwire.methods.classical.lags import target_tiles
 from calwire.methods.combiners.examples import sample_pairs
 from calwire.methods.combiners.features import Pairs, standard_scores
 from calwire.methods.combiners.model import Model
 from calwire.methods.estimate import Estimate
-from calwire.methods.lags import target_tiles
-from calwire.recording import Recording
 from calwire.signals import ACTIVITY_OPTIONS, Activity
 
 FORMAT_VERSION = 1

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from calwire.methods import gain, granger, gte, mi, xcorr
+from calwire.methods.classical import gain, granger, gte, mi, xcorr
 from calwire.signals import Activity
 
 SCORES: dict[str, Callable[[Activity], np.ndarray]] = {

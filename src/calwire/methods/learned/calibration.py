@@ -9,17 +9,17 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import expit
 
-from calwire.methods.learned.events import Events
 from calwire.methods.learned.network import Weights
+from calwire.methods.learned.spike_trains import SpikeTrains
 
 _BEND = -1.0
 
 
-def summary(logits: np.ndarray, events: Events) -> np.ndarray:
+def summary(logits: np.ndarray, trains: SpikeTrains) -> np.ndarray:
     """A constant, how sure the links are, how many a cell has, and the recording's cells, rate and frames."""
     links = expit(logits)
     total = links.sum()
-    sizes = [total / events.cells + 0.05, events.cells, events.rate, events.frames]
+    sizes = [total / trains.cells + 0.05, trains.cells, trains.rate, trains.frames]
     return np.array([1, np.sqrt((links**2).sum() / (total + 1)), *np.log(sizes)])
 
 
@@ -29,6 +29,6 @@ def bent(logits: np.ndarray, correction: np.ndarray) -> np.ndarray:
     return _BEND + correction[..., :1] + np.where(offset < 0, slopes[..., :1], slopes[..., 1:]) * offset
 
 
-def calibrated(logits: np.ndarray, events: Events, weights: Weights) -> np.ndarray:
+def calibrated(logits: np.ndarray, trains: SpikeTrains, weights: Weights) -> np.ndarray:
     # Far beyond the recordings that it was fitted on, a linear correction cannot be trusted.
-    return bent(logits, summary(logits, events).clip(weights["least"], weights["most"]) @ weights["slopes"])
+    return bent(logits, summary(logits, trains).clip(weights["least"], weights["most"]) @ weights["slopes"])

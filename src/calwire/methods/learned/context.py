@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import expit
 
-from calwire.methods.learned.evidence import Evidence, off_diagonal
+from calwire.methods.learned.pair_features import PairFeatures, off_diagonal
 
 
-def graph_evidence(logits: np.ndarray, measured: Evidence) -> Evidence:
+def graph_evidence(logits: np.ndarray, measured: PairFeatures) -> PairFeatures:
     cells, links = len(logits), expit(logits)
     density = float(links.sum() / cells**2 + 1e-6)
     clipped = np.clip(logits, -12, 12) / 3
@@ -45,7 +45,7 @@ def graph_evidence(logits: np.ndarray, measured: Evidence) -> Evidence:
         *(weights.ravel() @ measured.directed.reshape(cells**2, -1) for weights in (sure, sure.T)),
         sure.ravel() @ measured.mutual.reshape(cells**2, -1),
     ]  # fmt: skip
-    return Evidence.of(directed, mutual, cell, np.hstack(whole))
+    return PairFeatures.of(directed, mutual, cell, np.hstack(whole))
 
 
 def _z_scores(values: np.ndarray, axis: int) -> np.ndarray:
@@ -61,7 +61,7 @@ def _distance_profile(links: np.ndarray, distance: np.ndarray, density: float) -
     return np.interp(place, np.arange(len(profile)), profile)
 
 
-def _likeness(links: np.ndarray, measured: Evidence) -> np.ndarray:
+def _likeness(links: np.ndarray, measured: PairFeatures) -> np.ndarray:
     """The features' linear fit to the links found so far, which adapts to dynamics that training lacked."""
     cells = len(links)
     directed, mutual = measured.directed.reshape(cells**2, -1), measured.mutual.reshape(cells**2, -1)

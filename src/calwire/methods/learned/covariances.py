@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from calwire.methods.inverse import symmetric_inverse
-from calwire.methods.learned.evidence import off_diagonal
+from calwire.methods.learned.pair_features import off_diagonal
 
 SHRINKAGE = 3.0
 

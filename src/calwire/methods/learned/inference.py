@@ -9,18 +9,18 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import expit
 
-from calwire.links import sample_pairs
+from calwire.core.links import sample_pairs
+from calwire.core.recording import Recording
+from calwire.methods.classical.partial import partial_scores
 from calwire.methods.estimate import Estimate
 from calwire.methods.learned import MOST_CELLS_WHOLE, MOST_FRAMES_WHOLE
 from calwire.methods.learned.calibration import calibrated
-from calwire.methods.learned.events import COUNT
-from calwire.methods.learned.features import pair_evidence
+from calwire.methods.learned.correlations import pair_evidence
 from calwire.methods.learned.network import shipped
-from calwire.methods.learned.reading import Reading, pooled, read_traces
 from calwire.methods.learned.rounds import link_logits
-from calwire.methods.partial import partial_scores
+from calwire.methods.learned.spike_estimates import SpikeEstimates, pooled, read_traces
+from calwire.methods.learned.spike_trains import COUNT
 from calwire.methods.resolvable import extent_problems, measure_transients, over_pieces, transient_problems
-from calwire.recording import Recording
 from calwire.signals import Activity
 from calwire.signals.conditioning import Conditioned, condition
 from calwire.signals.unmixing import unmix
@@ -45,7 +45,8 @@ class _Pieces:
 def estimate(activity: Activity) -> Estimate:
     recording, pieces = activity.recording, _Pieces(activity.recording)
     looks = [
-        (measure_transients(piece), np.median(piece.retention), piece.rate, piece.fading) for piece in pieces
+        (measure_transients(piece), np.median(piece.ar_coefficient), piece.rate, piece.bleaching)
+        for piece in pieces
     ]
     each_transients, retentions, rates, fadings = zip(*looks, strict=True)
     transients = over_pieces(each_transients)
@@ -57,20 +58,20 @@ def estimate(activity: Activity) -> Estimate:
     active, positions, unmixes = transients.active, recording.positions, activity.unmixes(by_default=True)
     if positions is not None:
         positions = positions[active] if np.ptp(positions[active], axis=0).any() else None
-    reading = pooled(
+    estimates = pooled(
         read_traces(_only(active, piece), positions, shipped("events"), unmixes) for piece in pieces
     )
     del pieces  # as large as the recording
-    events = reading.events
+    trains = estimates.trains
     details = {
         "rise_seconds": transients.rise,
         "decay_seconds": float(-1 / rates[0] / np.log(min(np.median(retentions), 0.9999))),
         "bleaching": float(1 - np.prod(fadings)),
         "inactive_cells": int(np.sum(~active)),
-        **({"scattered_light": float(reading.leak.sum() / events.cells)} if unmixes else {}),
-        "spikes_per_second": float(events.crowd[events.usable].mean() * events.rate),
+        **({"scattered_light": float(estimates.crosstalk.sum() / trains.cells)} if unmixes else {}),
+        "spikes_per_second": float(trains.population_rate[trains.usable].mean() * trains.rate),
     }
-    probability = _with_inactive(_probabilities(reading, positions), active)
+    probability = _with_inactive(_probabilities(estimates, positions), active)
     np.fill_diagonal(probability, 0)
     return Estimate(probability.copy(), probability, details=details)
 
@@ -88,24 +89,29 @@ def _only(active: np.ndarray, conditioned: Conditioned) -> Conditioned:
             conditioned.traces[row] = conditioned.traces[cell]
     traces = conditioned.traces[: active.sum()]
     return replace(
-        conditioned, traces=traces, retention=conditioned.retention[active], unit=conditioned.unit[active]
+        conditioned,
+        traces=traces,
+        ar_coefficient=conditioned.ar_coefficient[active],
+        unit=conditioned.unit[active],
     )
 
 
-def _probabilities(reading: Reading, positions: np.ndarray | None) -> np.ndarray:
-    if reading.events.cells <= MOST_CELLS_WHOLE:
-        return expit(_logits(reading, positions).astype(np.float64))
+def _probabilities(estimates: SpikeEstimates, positions: np.ndarray | None) -> np.ndarray:
+    if estimates.trains.cells <= MOST_CELLS_WHOLE:
+        return expit(_logits(estimates, positions).astype(np.float64))
     from calwire.methods.learned.tiles import tiled_logits
 
     def judge_tile(cells: np.ndarray) -> np.ndarray:
-        return _logits(reading.of_cells(cells), None if positions is None else positions[cells])
+        return _logits(estimates.of_cells(cells), None if positions is None else positions[cells])
 
-    return expit(tiled_logits(reading.events, positions, judge_tile))
+    return expit(tiled_logits(estimates.trains, positions, judge_tile))
 
 
-def _logits(reading: Reading, positions: np.ndarray | None) -> np.ndarray:
-    measured = pair_evidence(reading.events, reading.leak, reading.descriptions, positions)
-    return calibrated(link_logits(reading.events, measured, shipped), reading.events, shipped("calibration"))
+def _logits(estimates: SpikeEstimates, positions: np.ndarray | None) -> np.ndarray:
+    measured = pair_evidence(estimates.trains, estimates.crosstalk, estimates.descriptions, positions)
+    return calibrated(
+        link_logits(estimates.trains, measured, shipped), estimates.trains, shipped("calibration")
+    )
 
 
 def _with_inactive(found: np.ndarray, active: np.ndarray) -> np.ndarray:
@@ -121,10 +127,10 @@ def _with_inactive(found: np.ndarray, active: np.ndarray) -> np.ndarray:
 def expected_spikes(recording: Recording, unmixes: bool = True) -> np.ndarray:
     """The expected number of spikes in each frame, as (frames, cells). Gaps have none."""
     conditioned = condition(recording)
-    events = read_traces(conditioned, recording.positions, shipped("events"), unmixes).events
+    trains = read_traces(conditioned, recording.positions, shipped("events"), unmixes).trains
     spikes = np.zeros(recording.traces.shape, np.float32)
-    frame, cell = conditioned.frame[events.frame], np.repeat(np.arange(events.cells), np.diff(events.start))
+    frame, cell = conditioned.frame[trains.frame], np.repeat(np.arange(trains.cells), np.diff(trains.start))
     binning = round(recording.rate / conditioned.rate)
     for offset in range(binning):
-        spikes[frame + offset, cell] = events.values[:, COUNT] / binning
+        spikes[frame + offset, cell] = trains.values[:, COUNT] / binning
     return spikes

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from calwire.compiling import compiled
+from calwire._runtime.compiling import compiled
 
 Weights = dict[str, Any]
 _ROWS_AT_ONCE = 1024

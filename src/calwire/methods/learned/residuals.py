@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import expit
 
-from calwire.compiling import compiled
+from calwire._runtime.compiling import compiled
+from calwire._runtime.threads import in_threads
 from calwire.methods.learned.covariances import coincidence_score, precision_of, regression, standardise
-from calwire.methods.learned.events import Events
-from calwire.methods.learned.evidence import Evidence
+from calwire.methods.learned.pair_features import PairFeatures
+from calwire.methods.learned.spike_trains import SpikeTrains
 from calwire.methods.products import dense_rows, lagged_products, parts_of
-from calwire.threads import in_threads
 
 _SPIKE_KINDS = [(channel, lag) for channel in ("repeat", "first") for lag in (0, 1)]
 _MOST_BUSY_SAMPLES = 8_000_000
@@ -19,21 +19,21 @@ _CROSSED = 5  # of the inputs to the fit, the first so many also enter as produc
 _TERMS = 1 + 7 + _CROSSED * (_CROSSED + 1) // 2
 
 
-def residual_evidence(events: Events, logits: np.ndarray) -> Evidence:
+def residual_evidence(trains: SpikeTrains, logits: np.ndarray) -> PairFeatures:
     links = expit(logits)
-    scores = [*_unexplained_spikes(events, links), *_burst_residuals(events, links)]
+    scores = [*_unexplained_spikes(trains, links), *_burst_residuals(trains, links)]
     spreads = in_threads(lambda index: standardise(scores[index])[0], len(scores), "Scaling evidence")
-    return Evidence.of(scores, [], [], spreads)
+    return PairFeatures.of(scores, [], [], spreads)
 
 
-def _unexplained_spikes(events: Events, links: np.ndarray) -> list[np.ndarray]:
+def _unexplained_spikes(trains: SpikeTrains, links: np.ndarray) -> list[np.ndarray]:
     """Coincidences between bursts, in which a spike counts the less the more known input came with it."""
-    sources, calm, by_target = events.channels["release2"], events.bands[0], np.ascontiguousarray(links.T)
+    sources, calm, by_target = trains.channels["release2"], trains.bands[0], np.ascontiguousarray(links.T)
     totals = sources[calm].sum(axis=0)
 
     def score(index: int) -> np.ndarray:
         channel, lag = _SPIKE_KINDS[index]
-        targets = events.channels[channel].copy()
+        targets = trains.channels[channel].copy()
         _discount(parts_of(sources), parts_of(targets), by_target, calm, lag)
         expected = np.outer(totals, targets[calm + lag].sum(axis=0) / max(len(calm), 1))
         return coincidence_score(lagged_products(sources, targets, calm, lag) - expected, expected)
@@ -51,16 +51,16 @@ def _discount(x: tuple, y: tuple, by_target: np.ndarray, frames: np.ndarray, lag
             y[2][entry] /= 1 + 4 * heard
 
 
-def _burst_residuals(events: Events, links: np.ndarray) -> list[np.ndarray]:
+def _burst_residuals(trains: SpikeTrains, links: np.ndarray) -> list[np.ndarray]:
     """Fit each target's activity in busy frames from its known input, and regress the rest on all sources."""
-    cells, most = events.cells, _MOST_BUSY_SAMPLES // events.cells
-    busy = np.concatenate(events.bands[1:])
-    lowest = np.sort(events.level[busy])[-most] if len(busy) > most else 0
+    cells, most = trains.cells, _MOST_BUSY_SAMPLES // trains.cells
+    busy = np.concatenate(trains.bands[1:])
+    lowest = np.sort(trains.level[busy])[-most] if len(busy) > most else 0
     # A burst's rise and fall follow different rules, and so does each level of it.
-    rising = np.diff(events.crowd, prepend=0) > 0
+    rising = np.diff(trains.population_rate, prepend=0) > 0
     phases = [
-        band[(rising[band] == up) & (events.level[band] >= lowest)]
-        for band in events.bands[1:]
+        band[(rising[band] == up) & (trains.level[band] >= lowest)]
+        for band in trains.bands[1:]
         for up in (1, 0)
     ]
     phases = [frames for frames in phases if len(frames) > 1]
@@ -73,7 +73,7 @@ def _burst_residuals(events: Events, links: np.ndarray) -> list[np.ndarray]:
 
     def phase(index: int) -> np.ndarray:
         now, before, early, count = (
-            dense_rows(events.channels[channel], phases[index] + lag)
+            dense_rows(trains.channels[channel], phases[index] + lag)
             for channel, lag in (("release", 0), ("release", -1), ("early", 0), ("count", 0))
         )
         inputs = np.empty((7, *now.shape), np.float32)

@@ -9,11 +9,11 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 
-from calwire.links import sample_pairs
+from calwire._runtime.threads import in_threads
+from calwire.core.links import sample_pairs
 from calwire.methods.learned.covariances import partial_score, precision_of
-from calwire.methods.learned.events import Events
+from calwire.methods.learned.spike_trains import SpikeTrains
 from calwire.methods.products import lagged_products
-from calwire.threads import in_threads
 
 _BAND_POWER, _SHRINKAGE = -0.7, 1.5
 _PARTNERS_PER_CELL = 20
@@ -33,20 +33,20 @@ class Screen:
     partners: sparse.csr_array
 
 
-def screen(events: Events) -> Screen:
-    events = replace(events)  # whose channels, which are large, then end with this function
+def screen(trains: SpikeTrains) -> Screen:
+    trains = replace(trains)  # whose channels, which are large, then end with this function
 
     def pooled(channel: str, lag: int) -> np.ndarray:
-        signal, total = events.channels[channel], np.zeros((events.cells, events.cells), np.float32)
-        for frames in filter(len, events.bands):
+        signal, total = trains.channels[channel], np.zeros((trains.cells, trains.cells), np.float32)
+        for frames in filter(len, trains.bands):
             products = lagged_products(signal, signal, frames, lag)
             products -= np.outer(signal[frames].sum(axis=0), signal[frames + lag].sum(axis=0) / len(frames))
-            products *= np.float32((1 + events.level[frames].mean()) ** _BAND_POWER)
+            products *= np.float32((1 + trains.level[frames].mean()) ** _BAND_POWER)
             total += products
         return total
 
     together, lead = in_threads(lambda job: pooled(*(("count2", 0), ("first", 1))[job]), 2, "Screening pairs")
-    samples = int(np.sum(events.band >= 0))
+    samples = int(np.sum(trains.band >= 0))
     scale = np.sqrt(together.diagonal() + 0.02 * together.diagonal().mean() + 1e-6)
     lead -= lead.T
     lead /= np.outer(scale, scale)

@@ -11,9 +11,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from calwire.methods.learned.events import Events
+from calwire._runtime.progress import track
 from calwire.methods.learned.screening import fill_unseen, screen
-from calwire.progress import track
+from calwire.methods.learned.spike_trains import SpikeTrains
 
 TILE_CELLS = 1000
 TILES_PER_CELL = 3
@@ -24,11 +24,11 @@ _SELECTION_COST = 0.4
 
 
 def tiled_logits(
-    events: Events, positions: np.ndarray | None, judge_tile: Callable[[np.ndarray], np.ndarray]
+    trains: SpikeTrains, positions: np.ndarray | None, judge_tile: Callable[[np.ndarray], np.ndarray]
 ) -> np.ndarray:
     """The log-odds of every link. `judge_tile` gives those among some cells."""
-    look = screen(events)
-    logits, weights = np.zeros((2, events.cells, events.cells), np.float32)
+    look = screen(trains)
+    logits, weights = np.zeros((2, trains.cells, trains.cells), np.float32)
     strength = look.partners.sum(axis=1)
     for tile in track(choose_tiles(look.partners), "Tiles of cells"):
         # A tile knows a cell the better, the more of its partners it holds.
@@ -41,7 +41,7 @@ def tiled_logits(
     del weights
     np.fill_diagonal(seen, False)
     fill_unseen(logits, seen, look, positions)
-    logits -= _SELECTION_COST * np.log(events.cells / TILE_CELLS)
+    logits -= _SELECTION_COST * np.log(trains.cells / TILE_CELLS)
     return logits
 
 

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from calwire.compiling import compiled
+from calwire._runtime.compiling import compiled
+from calwire._runtime.threads import in_threads
 from calwire.signals.conditioning import Conditioned
 from calwire.signals.steps import noise, quantiles, running_sum, steps
-from calwire.threads import in_threads
 
 # Blocks of a window, in frames from the candidate: single frames near it, and longer means farther off.
 _EDGES = np.array([-40, -22, -14, -9, -6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 6, 7, 9, 12, 17, 25, 40])
@@ -31,10 +31,10 @@ class Windows:
     def __init__(self, conditioned: Conditioned) -> None:
         self.conditioned = conditioned
         self.cells = len(conditioned.traces)
-        self.crowd = conditioned.traces.sum(axis=0)
-        mean = self.crowd / max(self.cells - 1, 1)
+        self.summed_light = conditioned.traces.sum(axis=0)
+        mean = self.summed_light / max(self.cells - 1, 1)
         self._crowd_step = steps(
-            running_sum(mean, _MARGIN), _MARGIN, conditioned.width, np.median(conditioned.retention)
+            running_sum(mean, _MARGIN), _MARGIN, conditioned.width, np.median(conditioned.ar_coefficient)
         )
         self._crowd_step -= quantiles(self._crowd_step, (0.4,))
 
@@ -70,13 +70,14 @@ class Windows:
             np.sinh(self.descriptions[cell, HEIGHT] + 2),
         )
         return _windows(
-            trace, total, self.crowd, 1 / max(self.cells - 1, 1), float(max(peak, 1)), float(max(typical, 2)),
-            self.conditioned.retention[cell] ** np.array([3, 6, 9]), frames, _EDGES, 1 / np.diff(_EDGES),
+            trace, total, self.summed_light, 1 / max(self.cells - 1, 1),
+            float(max(peak, 1)), float(max(typical, 2)),
+            self.conditioned.ar_coefficient[cell] ** np.array([3, 6, 9]), frames, _EDGES, 1 / np.diff(_EDGES),
         )  # fmt: skip
 
     def _standard_steps(self, total: np.ndarray, cell: int, widths: int) -> tuple[np.ndarray, float]:
         width = max(widths * self.conditioned.width, 1)
-        found = steps(total, _MARGIN, width, self.conditioned.retention[cell])
+        found = steps(total, _MARGIN, width, self.conditioned.ar_coefficient[cell])
         unit = noise(found)
         found -= quantiles(found, (0.45,))
         found /= np.float32(unit)
@@ -113,7 +114,8 @@ class Windows:
             np.arcsinh(quantiles(found, (0.005, 0.03, 0.75, 0.9, 0.97, 0.99, 0.997, 0.9993)) * unit) / 2,
             np.arcsinh(quantiles(trace, (0.02, 0.25, 0.5, 0.75, 0.9, 0.99, 0.999))) / 2,
             np.arcsinh(heights) - 2,
-            np.log([single_unit, unit, wide_unit, 1.002 - self.conditioned.retention[cell]]) * [2, 2, 2, 0.5],
+            np.log([single_unit, unit, wide_unit, 1.002 - self.conditioned.ar_coefficient[cell]])
+            * [2, 2, 2, 0.5],
             np.log([(len(peaks) + 1) / len(trace) * 100, (len(isolated) + 1) / (len(peaks) + 1)]) / 2,
             2 * shape,
             [2 * _slope(values[lag:], values[:-lag]) for values in (change, clipped) for lag in (1, 2, 3)],
@@ -137,7 +139,7 @@ def _peaks(found: np.ndarray, reach: int) -> np.ndarray:
 def _windows(
     trace: np.ndarray,
     total: np.ndarray,
-    crowd: np.ndarray,
+    summed_light: np.ndarray,
     per_other: float,
     peak: float,
     typical: float,
@@ -167,11 +169,11 @@ def _windows(
         row[blocks + 1], row[blocks + 2] = _squashed(level / 2), np.log(size / 2)
         row[blocks + 3] = _squashed(3 * level / size)
         at = max(frame - 3, 0)
-        before = (crowd[at] - trace[at]) * per_other
+        before = (summed_light[at] - trace[at]) * per_other
         row[blocks + 4] = _squashed(before / 2)
         for lag in range(_CROWD_LAGS):
             at = min(max(frame - 2 + lag, 0), last)
-            after = (crowd[at] - trace[at]) * per_other
+            after = (summed_light[at] - trace[at]) * per_other
             row[blocks + 5 + lag] = _squashed(3 * (after - before))
             before = after
         for span in range(3):

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from calwire.errors import InputError
+from calwire.methods.classical.lags import whole_number
 from calwire.methods.estimate import Estimate
-from calwire.methods.lags import whole_number
 from calwire.signals import Activity
 
 if TYPE_CHECKING:

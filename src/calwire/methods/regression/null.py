@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from calwire.compiling import compiled
-from calwire.links import sample_pairs
+from calwire._runtime.compiling import compiled
+from calwire.core.links import sample_pairs
 
 _SHIFTS = np.array([2, 3, 4.5, 7, 10, 15, 22])
 _GRID = np.linspace(-6, 26, 321)

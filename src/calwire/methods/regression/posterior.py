@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from calwire.links import sample_pairs
+from calwire.core.links import sample_pairs
 from calwire.methods.regression.null import against_null, best_detours, mixture_weights, odds_above_null
 
 # Indicators that differ in speed shift up to this share of a coupling into the next frame.

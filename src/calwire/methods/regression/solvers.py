@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from calwire.compiling import compiled
+from calwire._runtime.compiling import compiled
+from calwire._runtime.threads import in_threads
 from calwire.methods.regression.design import Design
-from calwire.threads import in_threads
 
 PENALTIES = (2.5, 2.0, 1.6, 1.25, 1.0)
 # What predicts best leaves other cells' effects underfitted, and those would pass for links.

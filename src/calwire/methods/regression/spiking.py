@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from calwire._runtime.threads import in_threads
 from calwire.methods.resolvable import measure_transients, transient_problems
 from calwire.signals import Activity
 from calwire.signals.conditioning import condition
 from calwire.signals.deconvolution import oasis
 from calwire.signals.unmixing import unmix
-from calwire.threads import in_threads
 
 # In units of the noise.
 _SMALLEST_SPIKE = 2.5
@@ -44,7 +44,7 @@ def read_spiking(activity: Activity) -> Spiking:
     cells, frames = conditioned.traces.shape
 
     def detect(cell: int) -> tuple[np.ndarray, np.ndarray]:
-        retention = min(float(conditioned.retention[cell]), _MOST_RETENTION)
+        retention = min(float(conditioned.ar_coefficient[cell]), _MOST_RETENTION)
         sizes = oasis(conditioned.traces[cell], retention, 0.0, _SMALLEST_SPIKE)
         found = np.flatnonzero((sizes > _SMALLEST_SPIKE / 2) & conditioned.usable).astype(np.int32)
         return found, np.minimum(sizes[found] / (np.median(sizes[found]) if len(found) else 1), _MOST_COUNTED)

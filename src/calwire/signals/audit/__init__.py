@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from calwire.findings import Finding
-from calwire.recording import Recording
+from calwire.core.findings import Finding
+from calwire.core.recording import Recording
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Audited:
 def audit(recording: Recording) -> Audited:
     """Check a recording and correct what can be. The input is never changed, and copied only for a fault."""
     from calwire.signals.audit import baseline, duplicates, missing, motion, polarity, scanning
-    from calwire.signals.audit.glance import FEWEST_FRAMES, Blocks, Glance
+    from calwire.signals.audit.subsample import FEWEST_FRAMES, Blocks, Subsample
 
     whole = recording
     excluded, dead = missing.useless_cells(recording)
@@ -70,16 +70,16 @@ def audit(recording: Recording) -> Audited:
         skipped = Finding("other faults", "skipped", "There are too few frames to look for other faults.")
         return Audited(recording, excluded, [*findings, skipped])
 
-    glance = Glance.at(recording)
-    recording, inverted = polarity.turn_upright(recording, glance)
+    subsample = Subsample.at(recording)
+    recording, inverted = polarity.turn_upright(recording, subsample)
     if inverted.found:
-        glance = Glance.at(recording)
-    recording, moved = motion.mask_motion(recording, glance)
+        subsample = Subsample.at(recording)
+    recording, moved = motion.mask_motion(recording, subsample)
     blocks = Blocks.of(recording)
-    recording, joined, bleached = baseline.level(recording, blocks, glance)
+    recording, joined, bleached = baseline.level(recording, blocks, subsample)
     if joined.found or bleached.found:
-        glance, blocks = Glance.at(recording), Blocks.of(recording)
-    copies, twins, duplicated = duplicates.find_duplicates(recording, blocks, glance)
+        subsample, blocks = Subsample.at(recording), Blocks.of(recording)
+    copies, twins, duplicated = duplicates.find_duplicates(recording, blocks, subsample)
     if copies:
         excluded |= {int(kept[copy]): f"duplicate of {recording.names[of]}" for copy, of in copies.items()}
         rest = np.delete(np.arange(recording.cells), list(copies))

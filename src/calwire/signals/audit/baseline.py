@@ -7,9 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from calwire.findings import Finding
-from calwire.recording import Recording
-from calwire.signals.audit.glance import Blocks, Glance, moments
+from calwire.core.findings import Finding
+from calwire.core.recording import Recording
+from calwire.signals.audit.subsample import Blocks, Subsample, moments
 from calwire.signals.sampling import row_blocks
 from calwire.signals.spikes import noise_of_changes
 
@@ -26,7 +26,7 @@ _LEAST_FADING = 0.15
 _SAMPLES_PER_GAIN = 200
 
 
-def level(recording: Recording, blocks: Blocks, glance: Glance) -> tuple[Recording, Finding, Finding]:
+def level(recording: Recording, blocks: Blocks, subsample: Subsample) -> tuple[Recording, Finding, Finding]:
     """The recording with one baseline and one gain throughout, and the findings on joins and bleaching."""
     per_chunk = max(2, round(_CHUNK_SECONDS * recording.rate / blocks.width))
     chunks = len(blocks.starts) // per_chunk
@@ -34,17 +34,17 @@ def level(recording: Recording, blocks: Blocks, glance: Glance) -> tuple[Recordi
         text = "The recording is too short to follow its baseline."
         return recording, Finding("joins", "skipped", text), Finding("bleaching", "skipped", text)
     floors = blocks.means[: chunks * per_chunk].reshape(chunks, per_chunk, -1).min(axis=1)
-    steps = _steps(recording, floors, blocks.starts[::per_chunk], glance.noise)
+    steps = _steps(recording, floors, blocks.starts[::per_chunk], subsample.noise)
     edges = [0, *steps, recording.frames]
     judged = slice(None, None, -(-recording.cells // _MOST_WITNESSES))
     few = replace(blocks, means=blocks.means[:, judged])
     courses = [_baseline(few, start, stop, per_chunk)[1] for start, stop in pairwise(edges)]
-    fall = np.median(sum(levels[0] - levels[-1] for levels in courses) / glance.noise[judged])
+    fall = np.median(sum(levels[0] - levels[-1] for levels in courses) / subsample.noise[judged])
     steady = np.mean(np.vstack([np.diff(levels, axis=0) <= 0 for levels in courses])) >= 0.65
     bleached = bool(fall > _SMALLEST_FALL and steady)
     if steps or bleached:
         segments = [_baseline(blocks, start, stop, per_chunk) for start, stop in pairwise(edges)]
-        gains = [_gain(glance, start, stop) for start, stop in pairwise(edges)]
+        gains = [_gain(subsample, start, stop) for start, stop in pairwise(edges)]
         traces = _levelled(recording, edges, segments, gains)
         recording = recording.replace(traces=traces, joins=[*recording.joins, *steps])
     return recording, _joins_finding(recording, steps), _bleaching_finding(bleached, float(fall))
@@ -104,15 +104,15 @@ def _baseline(blocks: Blocks, start: int, stop: int, per_chunk: int) -> tuple[np
     return np.array([start, *knots, stop]), np.array([first, *levels, last], np.float32)
 
 
-def _gain(glance: Glance, start: int, stop: int) -> tuple[float, float]:
+def _gain(subsample: Subsample, start: int, stop: int) -> tuple[float, float]:
     """The noise at both ends of a segment, over the whole recording's. It fades as the signal does."""
-    inside = np.flatnonzero((glance.frames > start) & (glance.frames < stop))
+    inside = np.flatnonzero((subsample.frames > start) & (subsample.frames < stop))
     if len(inside) < _SAMPLES_PER_GAIN // 4:
         return 1.0, 1.0
     parts = np.array_split(inside, max(1, len(inside) // _SAMPLES_PER_GAIN))
-    sizes = [np.median(noise_of_changes(glance.changes[:, part]) / glance.noise) for part in parts]
+    sizes = [np.median(noise_of_changes(subsample.changes[:, part]) / subsample.noise) for part in parts]
     logs = np.log(np.clip(sizes, 0.1, 10))
-    places = [(glance.frames[part].mean() - start) / (stop - start) - 0.5 for part in parts]
+    places = [(subsample.frames[part].mean() - start) / (stop - start) - 0.5 for part in parts]
     trend = np.clip(np.polyfit(places, logs, 1)[0], -1.5, 0) if len(parts) > 2 else 0
     # A smaller difference follows the activity rather than the microscope.
     middle = logs.mean() if abs(logs.mean()) > _LEAST_FADING / 2 else 0

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from calwire.findings import Finding
-from calwire.recording import Recording
-from calwire.signals.audit.glance import Blocks, Glance, some
+from calwire.core.findings import Finding
+from calwire.core.recording import Recording
+from calwire.signals.audit.subsample import Blocks, Subsample, some
 
 _MOST_BLOCKS = 3000
 _CELLS_PER_TILE = 1024
@@ -25,10 +25,10 @@ _MOST_FRAMES = 30_000
 
 
 def find_duplicates(
-    recording: Recording, blocks: Blocks, glance: Glance
+    recording: Recording, blocks: Blocks, subsample: Subsample
 ) -> tuple[dict[int, int], list[tuple[int, int]], Finding]:
     """Each copy's original; the pairs that are only suspected; and the finding."""
-    pairs = [pair for pair in _alike(blocks, glance) if _simultaneous(recording, pair)]
+    pairs = [pair for pair in _alike(blocks, subsample) if _simultaneous(recording, pair)]
     copies: dict[int, int] = {}
     for (first, second), touch in zip(pairs, _touching(recording.positions, pairs), strict=True):
         if touch and second not in copies:
@@ -50,7 +50,7 @@ def find_duplicates(
     return copies, twins, Finding("duplicate ROIs", "flagged" if twins else "corrected", " ".join(sentences))
 
 
-def _alike(blocks: Blocks, glance: Glance) -> list[tuple[int, int]]:
+def _alike(blocks: Blocks, subsample: Subsample) -> list[tuple[int, int]]:
     cells, stride = blocks.means.shape[1], -(-len(blocks.means) // _MOST_BLOCKS)
     changes = blocks.means[1::stride] - blocks.means[:-1:stride]
     if cells < 2 or len(changes) < 30:
@@ -59,7 +59,9 @@ def _alike(blocks: Blocks, glance: Glance) -> list[tuple[int, int]]:
     sizes = np.sqrt(np.einsum("tc,tc->c", changes, changes))
     sizes[sizes == 0] = np.inf
     changes /= sizes
-    noise = np.nan_to_num(glance.noise, posinf=0) ** 2 * len(changes) * np.mean(1 / blocks.sizes) / sizes**2
+    noise = (
+        np.nan_to_num(subsample.noise, posinf=0) ** 2 * len(changes) * np.mean(1 / blocks.sizes) / sizes**2
+    )
     signal = np.clip(1 - noise, 0, 1)
 
     partners, likeness = _closest(changes, min(_RIVAL, cells - 1))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from calwire.core.findings import Finding
+from calwire.core.recording import Recording
 from calwire.errors import InputError
-from calwire.findings import Finding
-from calwire.recording import Recording
-from calwire.signals.audit.glance import some
+from calwire.signals.audit.subsample import some
 from calwire.signals.sampling import row_blocks
 
 _GLANCE_FRAMES = 256
@@ -36,10 +36,10 @@ def useless_cells(recording: Recording) -> tuple[dict[int, str], Finding]:
 
 
 def _flat_cells(recording: Recording, frames: np.ndarray) -> dict[int, str]:
-    # A glance clears nearly every cell, so only the rest are read in full.
-    glance = recording.traces[frames[:: max(1, len(frames) // _GLANCE_FRAMES)]]
-    glance[~np.isfinite(glance)] = np.nan
-    doubtful = np.flatnonzero(~(np.fmax.reduce(glance) > np.fmin.reduce(glance)))
+    # A subsample clears nearly every cell, so only the rest are read in full.
+    subsample = recording.traces[frames[:: max(1, len(frames) // _GLANCE_FRAMES)]]
+    subsample[~np.isfinite(subsample)] = np.nan
+    doubtful = np.flatnonzero(~(np.fmax.reduce(subsample) > np.fmin.reduce(subsample)))
     if not len(doubtful):
         return {}
     low, high = np.full((2, len(doubtful)), np.nan, np.float32)

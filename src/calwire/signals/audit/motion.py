@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from calwire.compiling import compiled, read_only
-from calwire.findings import Finding
-from calwire.recording import Recording
-from calwire.signals.audit.glance import Glance, moments
-from calwire.threads import in_threads
+from calwire._runtime.compiling import compiled, read_only
+from calwire._runtime.threads import in_threads
+from calwire.core.findings import Finding
+from calwire.core.recording import Recording
+from calwire.signals.audit.subsample import Subsample, moments
 
 _FEWEST_CELLS = 4
 # Indicators are given at least this fast a decay, or a multiple of what the traces show.
@@ -28,13 +28,13 @@ _MOST_MASKED = 0.2
 _FRAMES_PER_PIECE = 16_384
 
 
-def mask_motion(recording: Recording, glance: Glance) -> tuple[Recording, Finding]:
+def mask_motion(recording: Recording, subsample: Subsample) -> tuple[Recording, Finding]:
     if recording.cells < _FEWEST_CELLS:
         return recording, Finding("motion", "skipped", f"It takes {_FEWEST_CELLS} cells to see motion.")
     moved = np.zeros(recording.frames, bool)
-    for jolt in _jolts(recording, glance):
+    for jolt in _jolts(recording, subsample):
         if not (moved[jolt - 1] or moved[jolt]):
-            moved[_excursion(recording, jolt, glance.noise)] = True
+            moved[_excursion(recording, jolt, subsample.noise)] = True
     moved &= recording.valid
     if not moved.any():
         return recording, Finding("motion", "clear", "No frame jumps in many cells at once.")
@@ -52,12 +52,12 @@ def mask_motion(recording: Recording, glance: Glance) -> tuple[Recording, Findin
     return recording.without_frames(moved), Finding("motion", "corrected", text)
 
 
-def _jolts(recording: Recording, glance: Glance) -> np.ndarray:
+def _jolts(recording: Recording, subsample: Subsample) -> np.ndarray:
     """The frames into which the cells fall by much more than decay and noise explain."""
-    shed = _greatest_decay(glance, recording.rate)
+    shed = _greatest_decay(subsample, recording.rate)
     recovery = np.float32(1 / (1 + _REST_SECONDS * recording.rate))
-    rest = np.quantile(glance.before[:, ::8], 0.1, axis=1).astype(np.float32)
-    weight, known = 1 / glance.noise, recording.history >= 1
+    rest = np.quantile(subsample.before[:, ::8], 0.1, axis=1).astype(np.float32)
+    weight, known = 1 / subsample.noise, recording.history >= 1
     squares = np.zeros(recording.frames, np.float32)
 
     def measure(piece: int) -> None:
@@ -74,12 +74,14 @@ def _jolts(recording: Recording, glance: Glance) -> np.ndarray:
     return np.flatnonzero(size > limit)
 
 
-def _greatest_decay(glance: Glance, rate: float) -> np.float32:
+def _greatest_decay(subsample: Subsample, rate: float) -> np.float32:
     """The greatest share of its height that a transient may lose in a frame."""
-    cells = slice(None, None, max(1, len(glance.noise) // 128))
-    height = glance.before[cells] - np.quantile(glance.before[cells], 0.3, axis=1, keepdims=True)
-    raised = (height > 3 * glance.noise[cells, None]) & (height > np.quantile(height, 0.95, 1, keepdims=True))
-    seen = np.median(-glance.changes[cells][raised] / height[raised]) if raised.any() else 0
+    cells = slice(None, None, max(1, len(subsample.noise) // 128))
+    height = subsample.before[cells] - np.quantile(subsample.before[cells], 0.3, axis=1, keepdims=True)
+    raised = (height > 3 * subsample.noise[cells, None]) & (
+        height > np.quantile(height, 0.95, 1, keepdims=True)
+    )
+    seen = np.median(-subsample.changes[cells][raised] / height[raised]) if raised.any() else 0
     # Motion alone raises the traces of a silent recording, and must not pass for a quick indicator.
     if raised.mean() < 0.005:
         seen = 0

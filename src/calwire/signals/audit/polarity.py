@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from calwire.findings import Finding
-from calwire.recording import Recording
-from calwire.signals.audit.glance import Glance
+from calwire.core.findings import Finding
+from calwire.core.recording import Recording
+from calwire.signals.audit.subsample import Subsample
 
 _RISE_SECONDS = 0.3
 _MOST_CELLS = 128
@@ -15,18 +15,18 @@ _LEAST_SKEW = 0.15
 _CHECK = "inverted transients"
 
 
-def turn_upright(recording: Recording, glance: Glance) -> tuple[Recording, Finding]:
+def turn_upright(recording: Recording, subsample: Subsample) -> tuple[Recording, Finding]:
     """Mirror the traces if they both change fastest downwards and stray furthest downwards."""
     cells = np.arange(0, recording.cells, -(-recording.cells // _MOST_CELLS))
     span = max(1, round(_RISE_SECONDS * recording.rate))
-    spanned = recording.history[glance.frames] > span
-    levels = glance.before[cells]
-    earlier = recording.traces[np.ix_(glance.frames[spanned] - 1 - span, cells)].T
+    spanned = recording.history[subsample.frames] > span
+    levels = subsample.before[cells]
+    earlier = recording.traces[np.ix_(subsample.frames[spanned] - 1 - span, cells)].T
     stretches = np.array_split(levels, max(1, levels.shape[1] // _SAMPLES_PER_LEVEL), axis=1)
     strays = np.hstack([part - np.median(part, axis=1, keepdims=True) for part in stretches])
     if not (_points_down(levels[:, spanned] - earlier) and _points_down(strays)):
         return recording, Finding(_CHECK, "clear", "The transients do not point down.")
-    middle = np.median(glance.before, axis=1)
+    middle = np.median(subsample.before, axis=1)
     text = "The transients point down, as with fura-2 at 380 nm, so every trace was turned over."
     return recording.replace(traces=2 * middle - recording.traces), Finding(_CHECK, "corrected", text)
 

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from calwire.findings import Finding
-from calwire.recording import Recording
+from calwire.core.findings import Finding
+from calwire.core.recording import Recording
 
 _FEWEST_CELLS = 12
 # Cells and samples. The first look clears most recordings.

@@ -1,0 +1,1 @@
+"""Compiling, threads, memory and progress, for every other package."""

@@ -1,0 +1,1 @@
+"""The containers: data and checks, with no files and no HTML."""

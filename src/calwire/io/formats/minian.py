@@ -1,0 +1,138 @@
+"""Minian's folder of Zarr stores, one for each variable, whose axes go by name."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from calwire.errors import InputError
+from calwire.io import series
+from calwire.io.formats import rois
+from calwire.io.stored import Choices, Stored, decoding, require_room
+
+TRACES = ("C", "YrA", "S")
+# Codecs that only move bytes. Others, such as pickle, can run code.
+CODECS = {"blosc", "zstd", "zlib", "gzip", "bz2", "lz4", "bytes", "transpose", "shuffle", "delta", "crc32c"}
+CODECS |= {"sharding_indexed"}
+STAMPS = "timeStamps.csv"
+
+
+def _folder(path: Path) -> Path | None:
+    places = (path.parent,) if path.suffix == ".zarr" else (path, path / "minian")
+    return next((place for place in places if (place / "C.zarr").is_dir()), None)
+
+
+def accepts(path: Path) -> bool:
+    return path.is_dir() and _folder(path) is not None
+
+
+def read(path: Path, choices: Choices) -> Stored:
+    folder = _folder(path) or path
+    with decoding("a Minian store"):
+        arrays = {name: _opened(folder, name, name) for name in TRACES if (folder / f"{name}.zarr").is_dir()}
+        shapes = {name: array.shape for name, (array, _) in arrays.items()}
+        name = series.named(choices.series or (path.stem if path.stem in shapes else "C"), shapes)
+        array, axes = arrays[name]
+        if sorted(axes) != ["frame", "unit_id"]:
+            raise InputError(
+                f"{name}.zarr has the axes {axes}, not unit_id and frame. Give Minian's own output."
+            )
+        units, frames = (_values(_opened(folder, name, axis)[0]) for axis in ("unit_id", "frame"))
+        notes = [series.taken(name, shapes), "Names are Minian's unit ids."]
+        if name == "C":
+            notes.append("Minian's C is denoised.")
+        traces, positions = _values(array), _centres(folder, units)
+    if positions is not None:
+        notes.append("Positions are the footprints' centres, in pixels.")
+    return Stored(
+        traces,
+        cells_in_rows=axes[0] == "unit_id",
+        rate_source=f"from the Miniscope's {STAMPS}",
+        no_rate=f"Minian stores no frame rate, and no {STAMPS} for these frames lies beside its folder",
+        times=_times(folder, frames),
+        frame_numbers=frames,
+        positions=positions,
+        names=[str(unit) for unit in units],
+        notes=tuple(notes),
+    )
+
+
+def _opened(folder: Path, store: str, name: str) -> tuple[Any, list[str]]:
+    """An array and the names of its axes, once its codecs are known to be harmless."""
+    try:
+        import zarr
+    except ImportError as error:
+        raise InputError(
+            "Reading Minian's output needs Zarr. In calwire's checkout, run: pip install '.[minian]'"
+        ) from error
+    place = folder / f"{store}.zarr" / name
+    headers = [
+        json.loads(file.read_bytes()) for file in (place / ".zarray", place / "zarr.json") if file.exists()
+    ]
+    if not headers:
+        raise InputError(f"{store}.zarr has no array {name}. Copy the whole store, with its hidden files.")
+    used = [header.get(key) for header in headers for key in ("compressor", "filters", "codecs")]
+    if refused := set(_codec_names(used)) - CODECS:
+        raise InputError(
+            f"{store}.zarr is encoded with {min(refused)}, which is not opened as it could run code. "
+            "Save it again with Zarr's default compression."
+        )
+    array = zarr.open_array(str(place), mode="r")
+    axes: Any = headers[-1].get("dimension_names") or array.attrs.get("_ARRAY_DIMENSIONS", [])
+    return array, list(axes)
+
+
+def _codec_names(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from (str(value[key]) for key in ("id", "name") if key in value)
+        value = [item for item in value.values() if not isinstance(item, str)]
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _codec_names(item)
+
+
+def _values(array: Any) -> np.ndarray:
+    require_room(array.shape, array.dtype)
+    values = np.asarray(array[...])
+    # Zarr fills in a lost chunk without a word.
+    if array.nchunks_initialized < array.nchunks and np.isnan(values).any():
+        raise InputError("Some chunks of the Zarr store are missing. Copy the whole folder again.")
+    return values
+
+
+def _centres(folder: Path, units: np.ndarray) -> np.ndarray | None:
+    if not (folder / "A.zarr").is_dir():
+        return None
+    footprints, axes = _opened(folder, "A", "A")
+    rows = {unit: row for row, unit in enumerate(_values(_opened(folder, "A", "unit_id")[0]))}
+    if sorted(axes) != ["height", "unit_id", "width"] or not set(units) <= rows.keys():
+        return None
+    along = axes.index("unit_id")
+    step = footprints.chunks[along]
+    require_room((*footprints.shape[:along], step, *footprints.shape[along + 1 :]), footprints.dtype)
+    order = [axes.index(axis) for axis in ("unit_id", "width", "height")]
+    centres = [
+        rois.centre(image)
+        for start in range(0, len(rows), step)
+        for image in footprints[(slice(None),) * along + (slice(start, start + step),)].transpose(order)
+    ]
+    return np.array([centres[rows[unit]] for unit in units])
+
+
+def _times(folder: Path, frames: np.ndarray) -> np.ndarray | None:
+    for file in (folder / STAMPS, folder.resolve().parent / STAMPS):
+        if file.is_file():
+            try:
+                table = pl.read_csv(file, columns=["Frame Number", "Time Stamp (ms)"], glob=False)
+                stamps = dict(table.cast(pl.Float64).iter_rows())
+                return np.array([stamps[frame] for frame in frames], float) / 1000
+            except (pl.exceptions.PolarsError, KeyError):
+                return None
+    return None

@@ -1,0 +1,72 @@
+"""Which columns of a table are cells, and what they are called."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+
+from calwire.io.tables import words
+from calwire.io.tables.grid import Grid
+from calwire.io.tables.parsing import refuse_words
+from calwire.io.tables.picks import Picks
+
+SERIES_SPLITS = (r"(?P<cell>.*\d)(?P<tag>\D*)", r"(?P<tag>\D*)(?P<cell>\d.*)", r"(?P<cell>.*)[ _](?P<tag>.+)")
+
+
+def cell_columns(grid: Grid, columns: list[int], picks: Picks) -> dict[int, str]:
+    """The name of each column that holds a cell. The notes tell which were left out."""
+    family = Counter(words.pattern(grid.names[column]) for column in columns)
+    named = sum(bool(grid.names[column]) for column in columns) > len(columns) / 2
+    cells, others, rejected = {}, [], []
+    for column in columns:
+        name = grid.names[column]
+        one_of_many = family[words.pattern(name)] > max(1, len(columns) / 2)
+        if not one_of_many and (is_no_cell(name) or (named and not name)):
+            others.append(grid.title(column))
+        elif column in grid.texts:
+            refuse_words(grid, column, always=one_of_many and bool(name))
+            others.append(grid.title(column))
+        elif grid.remarks[column].lower() == "rejected":
+            rejected.append(name)
+        else:
+            cells[column] = name
+    if others:
+        picks.notes.append(f"Left out what is no cell: {words.listed(others)}.")
+    if rejected:
+        picks.notes.append(f"Left out the cells marked as rejected: {words.listed(rejected)}.")
+    return _one_series(cells, picks)
+
+
+def is_no_cell(name: str) -> bool:
+    said = set(words.words_in(name))
+    numbered_cell = bool(said & words.CELL) and any(word.isdigit() for word in said)
+    background = bool(said & {"background", "bg", "bkg"}) and not said & {"subtracted", "sub", "corrected"}
+    return words.is_summary(name) or background or (bool(said & words.NOT_A_CELL) and not numbered_cell)
+
+
+def _one_series(cells: dict[int, str], picks: Picks) -> dict[int, str]:
+    """Where each cell appears once in each of several series, such as C and C_raw, keep one series."""
+    for split in SERIES_SPLITS:
+        series: dict[str, dict[int, str]] = defaultdict(dict)
+        for column, name in cells.items():
+            parts = re.fullmatch(split, name)
+            tag = parts["tag"].strip(" _-.:()[]") if parts else ""
+            series[tag or "plain"][column] = parts["cell"] if parts else name
+        alike = len({frozenset(members.values()) for members in series.values()}) == 1
+        if len(series) > 1 and alike and any(words.SERIES & set(words.words_in(tag)) for tag in series):
+            return series[picks.one_of(list(series), "series")]
+    return cells
+
+
+def distinct(names: list[str], picks: Picks) -> list[str] | None:
+    """The names, with a count after each repeat; None if they tell no cells apart."""
+    if not any(names) or (len(names) > 1 and len(set(names)) == 1):
+        return None
+    seen: Counter[str] = Counter()
+    result = []
+    for place, name in enumerate(names, 1):
+        seen[name] += 1
+        result.append(str(place) if not name else name if seen[name] == 1 else f"{name} ({seen[name]})")
+    if repeated := [name for name, count in seen.items() if name and count > 1]:
+        picks.notes.append(f"Numbered the cells that share a name: {words.listed(repeated)}.")
+    return result

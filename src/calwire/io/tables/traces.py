@@ -1,0 +1,159 @@
+"""From a table to traces, with their names, times and positions."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from calwire.errors import InputError
+from calwire.io.formats import challenge
+from calwire.io.stored import Choices, Stored
+from calwire.io.tables import imagej, shapes, words
+from calwire.io.tables.cells import cell_columns, distinct, is_no_cell
+from calwire.io.tables.grid import Grid
+from calwire.io.tables.parsing import read_grid
+from calwire.io.tables.picks import Picks
+from calwire.io.tables.places import coordinate_columns, places_of
+from calwire.io.tables.timing import Timing, find_timing
+
+NEEDS = "It needs a row for each frame and a column for each cell."
+
+
+def read(path: Path, choices: Choices) -> Stored:
+    picks = Picks(choices.series)
+    grid = read_grid(path, picks, np.float32)
+    if not grid.values.size or not grid.numeric:
+        raise InputError(f"The file is empty, or holds no table of numbers. {NEEDS}")
+    rate, rate_source = challenge.stated_rate(path, grid.first_line)
+    timing = find_timing(grid, grid.columns)
+    in_rows = choices.cells_in_rows
+    stored = None if in_rows else _from_long(grid, timing, picks)
+    if stored is None:
+        if in_rows is None:
+            in_rows = False if rate and not grid.has_header else _orientation(grid, timing, picks)
+        if in_rows:
+            grid = shapes.transposed(grid, picks)
+            timing = find_timing(grid, grid.columns)
+        stored = _from_wide(grid, timing, picks)
+    picks.refuse_unused()
+    if stored.positions is None and stored.names:
+        stored = replace(stored, positions=_inscopix_positions(path, stored.names, picks))
+    if rate and stored.times is None:
+        stored = replace(stored, rate=rate, rate_source=rate_source)
+    # `load` applies the user's choice of orientation to whatever it is handed.
+    if choices.cells_in_rows:
+        stored = replace(stored, traces=stored.traces.T, cells_in_rows=True)
+    return replace(stored, notes=(*timing.notes, *picks.notes))
+
+
+def _orientation(grid: Grid, timing: Timing, picks: Picks) -> bool:
+    in_rows = shapes.has_cells_in_rows(grid, timing)
+    if in_rows is None:
+        in_rows = len(grid.values) < len(grid.numeric) - len(timing.columns)
+        taken, other = ("rows", "columns") if in_rows else ("columns", "rows")
+        picks.notes.append(
+            f"The longer axis was taken as time, so cells are in {taken}; --cells-in-{other} overrides that."
+        )
+    elif in_rows:
+        picks.notes.append("The table's labels show that cells are in rows.")
+    return in_rows
+
+
+def _from_wide(grid: Grid, timing: Timing, picks: Picks) -> Stored:
+    columns = [column for column in grid.columns if column not in timing.columns]
+    positions = None
+    if measures := imagej.measures(grid):
+        names = list(grid.names)
+        for column, (_, roi) in measures.items():
+            names[column] = roi
+        means = [column for column, (measure, _) in measures.items() if measure == "Mean"]
+        cells = cell_columns(replace(grid, names=names), means, picks)
+        positions = imagej.wide_positions(grid, measures, list(cells.values()))
+        others = [measures[c][0] if c in measures else grid.title(c) for c in columns if c not in means]
+        left_out = f", and left out {words.listed(list(dict.fromkeys(others)))}" if others else ""
+        picks.notes.append(f"Took ImageJ's Mean columns as the traces{left_out}.")
+    else:
+        cells = cell_columns(grid, columns, picks)
+    if not cells:
+        raise InputError(" ".join(["The table holds no cell.", *timing.notes, *picks.notes, NEEDS]))
+    traces = grid.only(list(cells))
+    frames = len(traces)
+    if timing.order is not None:
+        frames = int(np.flatnonzero(np.isfinite(timing.order))[-1]) + 1
+        if frames < len(traces):
+            picks.notes.append(f"Left out the last {len(traces) - frames} row(s), which have no time.")
+    return _stored(traces[:frames], list(cells.values()), positions, timing, slice(frames), picks)
+
+
+def _from_long(grid: Grid, timing: Timing, picks: Picks) -> Stored | None:
+    key = shapes.cell_key(grid, timing)
+    if (counter := imagej.slice_column(grid)) is not None:
+        timing.order = timing.frame_numbers = grid.numbers(counter)
+        timing.notes = [f"Took {grid.names[counter]!r} as the frames' numbers."]
+        if key is None and len(set(np.unique(timing.order, return_counts=True)[1])) > 1:
+            raise InputError("The slices hold different numbers of ROIs. Measure every ROI in every slice.")
+        turns = pl.Series(shapes.occurrences(grid.labels(counter)) + 1).cast(pl.String)
+        labels, value = turns if key is None else grid.labels(key), grid.names.index("Mean")
+    elif key is not None:
+        labels, value = grid.labels(key), shapes.value_column(grid, [key, *timing.columns], picks)
+    else:
+        return None
+    traces, names, rows = shapes.pivoted(grid, labels, value, timing)
+    picks.notes.append(f"Read a long table, with the values in {grid.title(value)!r}.")
+    kept = [cell for cell, name in enumerate(names) if not is_no_cell(name)]
+    if len(kept) < len(names):
+        picks.notes.append(f"Left out what is no cell: {words.listed(list(filter(is_no_cell, names)))}.")
+        traces, names = traces[:, kept], [names[cell] for cell in kept]
+    positions = None
+    if axes := coordinate_columns(grid):
+        positions = grid.values[labels.arg_unique().to_numpy()[kept]][:, axes].astype(float)
+    return _stored(traces, names, positions, timing, rows, picks)
+
+
+def _stored(
+    traces: np.ndarray,
+    names: list[str],
+    positions: np.ndarray | None,
+    timing: Timing,
+    frames: slice | np.ndarray,
+    picks: Picks,
+) -> Stored:
+    if positions is not None and not np.isfinite(positions).all():
+        positions = None
+    if positions is not None:
+        picks.notes.append("Positions from the table's x and y columns.")
+    with np.errstate(invalid="ignore", over="ignore"):
+        gaps = np.flatnonzero(np.isnan(traces @ np.ones(traces.shape[1], traces.dtype)))
+    if gaps.size:
+        picks.notes.append(f"Values are missing in {gaps.size} frame(s), first in frame {gaps[0] + 1}.")
+    return Stored(
+        traces,
+        cells_in_rows=False,
+        times=None if timing.seconds is None else timing.seconds[frames],
+        frame_numbers=None if timing.frame_numbers is None else timing.frame_numbers[frames],
+        positions=positions,
+        names=distinct(names, picks),
+    )
+
+
+def _inscopix_positions(path: Path, names: list[str], picks: Picks) -> np.ndarray | None:
+    """The centroids in the props file that Inscopix exports beside its traces."""
+    props = path.with_name(Path(path.name.removesuffix(".gz")).stem + "-props.csv")
+    if not props.is_file():
+        return None
+    try:
+        grid = read_grid(props)
+    except InputError as error:
+        raise InputError(f"In {props.name}: {error}") from error
+    axes = coordinate_columns(grid)
+    rows = (
+        places_of(names, grid.labels(grid.names.index("Name")).to_list()) if "Name" in grid.names else [None]
+    )
+    if not axes or None in rows:
+        picks.notes.append(f"{props.name} does not give a position for every cell, so none was taken.")
+        return None
+    picks.notes.append(f"Positions from {props.name}.")
+    return grid.values[np.array(rows)][:, axes]

@@ -1,0 +1,1 @@
+"""The published methods that rank pairs: transfer entropy, correlation and their kin."""

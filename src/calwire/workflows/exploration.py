@@ -1,0 +1,87 @@
+"""A look at a recording before any inference, from the recording to a folder."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from calwire.analysis.activity import measure_activity
+from calwire.core.findings import Finding
+from calwire.core.recording import Recording
+from calwire.errors import InputError
+from calwire.inference.pipeline import overview_of
+from calwire.inference.request import digest
+from calwire.io.outputs import write_table
+from calwire.io.writing import needs_writing, new_folder
+from calwire.report import activity_figures
+from calwire.report.page import render_exploration
+from calwire.report.style import save_figures
+from calwire.signals import Activity
+from calwire.signals.audit import Audited, audit
+from calwire.workflows.folders import REPORT
+
+
+def explore_to_folder(
+    recording: Recording,
+    folder: Path,
+    *,
+    name: str,
+    cell: str | None,
+    clean: bool,
+    options: Mapping[str, Any],
+    overwrite: bool = False,
+) -> tuple[Activity, list[Finding], bool]:
+    """Draw a recording's activity. Returns it, the audit, and False if the folder held them already."""
+    audited = audit(recording) if clean else Audited(recording)
+    usable = audited.recording
+    if cell is not None and cell not in usable.names:
+        raise InputError(f"No usable cell is named {cell!r}. Names look like {usable.names[0]!r}.")
+    activity = Activity(usable, **options)
+    request = {"explore": digest(recording), "cell": cell, "clean": clean, "options": options}
+    if not needs_writing(folder, {"request": request}, overwrite):
+        return activity, audited.findings, False
+    counts = activity.spikes.sum(axis=0)
+    typical = int(np.argsort(counts)[usable.cells // 2])
+    shown = typical if cell is None else usable.names.index(cell)
+    spike_frames = activity.spikes[:, [shown]].nonzero()[0]
+    overview = overview_of(recording, activity, activity.quiet)
+    figures = {
+        "trace": activity_figures.trace(
+            usable.traces[:, shown], spike_frames, usable.rate, usable.names[shown]
+        ),
+        "population": activity_figures.population(overview, usable.rate),
+        "heatmap": activity_figures.heat(overview, usable.rate),
+    }
+    measures = measure_activity(usable).over(audited.kept, recording.cells)
+    page = render_exploration(
+        name=name,
+        names=recording.names,
+        rate=recording.rate,
+        activity=overview,
+        notes=recording.notes,
+        audit=audited.findings,
+        excluded=audited.excluded,
+        cell=usable.names[shown],
+        measured=measures,
+    )
+    manifest = {
+        "request": request,
+        "rate": usable.rate,
+        "settings": activity.settings,
+        "notes": usable.notes,
+        "measures": {"activity": measures.whole},
+        "audit": [asdict(finding) for finding in audited.findings],
+        "excluded": {recording.names[index]: reason for index, reason in audited.excluded.items()},
+    }
+    with new_folder(folder, manifest, overwrite) as draft:
+        save_figures(figures, draft)
+        write_table(
+            pl.DataFrame({"cell": recording.names, **measures.cells}).fill_nan(None), draft / "cells.csv"
+        )
+        (draft / REPORT).write_text(page, "utf-8")
+    return activity, audited.findings, True

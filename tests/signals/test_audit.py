@@ -1,0 +1,205 @@
+"""Each fault is planted in a sound recording, and must be found, mended, and cost the methods little."""
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+from typer.testing import CliRunner
+
+import calwire
+from calwire.cli import app
+from calwire.core.recording import Recording
+from calwire.errors import InputError
+from calwire.methods import METHODS
+from calwire.signals.audit import audit
+
+PLACES = np.random.default_rng(1).uniform(size=(16, 2))
+
+
+def found(audited):
+    return {finding.check: finding.status for finding in audited.findings if finding.found}
+
+
+@pytest.fixture
+def traces(planted):
+    return planted[0].traces.copy()
+
+
+def test_a_sound_recording_is_returned_as_it_is(planted):
+    audited = audit(planted[0])
+    assert audited.recording is planted[0]
+    assert (audited.excluded, audited.twins, found(audited)) == ({}, [], {})
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_noise_and_denoised_traces_have_no_faults(seed):
+    rng = np.random.default_rng(seed)
+    rate, cells = rng.uniform(3, 40), rng.integers(4, 60)
+    spikes = (rng.random((6000, cells)) < 0.1 / rate) | (rng.random((6000, 1)) < 0.05 / rate)
+    spikes[0] = True
+    denoised = lfilter([1], [1, -np.exp(-1 / rate)], spikes * rng.uniform(0.5, 2, spikes.shape), axis=0)
+    for values in (denoised, rng.normal(size=spikes.shape)):
+        assert found(audit(Recording(values, rate))) == {}
+
+
+def test_dead_and_patchy_cells_are_left_out_and_named(traces):
+    traces[:, 1], traces[:, 4], traces[5000:, 7], traces[100] = 3, np.nan, np.nan, np.nan
+    audited = audit(Recording(traces, 50))
+    assert audited.excluded == {1: "constant trace", 4: "no values", 7: "many missing values"}
+    assert audited.recording.names[:3] == ["1", "3", "4"]
+    assert np.flatnonzero(~audited.recording.valid).tolist() == [100]
+    assert "(constant trace): 2" in audited.findings[0].text
+
+
+def test_a_recording_with_no_signal_is_refused():
+    with pytest.raises(InputError, match="constant"):
+        audit(Recording(np.ones((100, 3)), 10))
+
+
+def test_holes_in_single_cells_cost_no_frames_and_blank_frames_are_gaps(traces):
+    traces += 5
+    traces[1:-1][np.random.default_rng(0).random((len(traces) - 2, 16)) < 0.005] = np.nan
+    traces[300:320] = 0
+    recording = Recording(traces, 50)
+    assert np.flatnonzero(~audit(recording).recording.valid).tolist() == list(range(300, 320))
+    assert np.isnan(recording.traces).any()
+
+
+@pytest.mark.parametrize(("mean", "spread", "length"), [(0.3, 0.1, 1), (-0.2, 0.05, 1), (0, 0.3, 4)])
+def test_exactly_the_frames_that_moved_are_masked(traces, mean, spread, length):
+    moved = np.add.outer(np.arange(130, 20_000, 1000), np.arange(length))
+    traces[moved] += np.random.default_rng(0).normal(mean, spread, (len(moved), 1, 16))
+    audited = audit(Recording(traces, 50))
+    assert found(audited) == {"motion": "corrected"}
+    assert np.flatnonzero(~audited.recording.valid).tolist() == moved.ravel().tolist()
+
+
+@pytest.mark.parametrize("step", [0.5, -0.5, np.linspace(-1, 1, 16)])
+def test_a_step_becomes_a_join_and_is_levelled(traces, planted, step):
+    traces[10_200:] += step
+    mended = audit(Recording(traces, 50)).recording
+    assert len(mended.joins) == 1 and mended.history[10_200] <= 0 < mended.history[10_203]
+    assert np.nanmean(np.abs(mended.traces - planted[0].traces)) < 0.02
+
+
+def test_bleaching_is_undone_even_below_zero(traces, planted):
+    fading = np.exp(-np.linspace(0, 0.7, len(traces)))[:, None]
+    audited = audit(Recording((traces + 3) * fading - 2, 50))
+    assert found(audited) == {"bleaching": "corrected"}
+    early, late = np.split(audited.recording.traces, 2)
+    assert late.std() / early.std() == pytest.approx(traces[10_000:].std() / traces[:10_000].std(), abs=0.07)
+    assert abs(np.median(late) - np.median(early)) < 0.02
+
+
+def test_a_whole_recording_is_turned_over_but_never_one_cell(traces):
+    upright = audit(Recording(7 - traces, 50)).recording.traces
+    np.testing.assert_allclose(upright - upright[0], traces - traces[0], atol=1e-5)
+    traces[:, :3] *= -1
+    assert "inverted transients" not in found(audit(Recording(traces, 50)))
+
+
+def test_a_split_cell_is_left_out_with_positions_and_only_flagged_without(traces):
+    copy = 0.6 * traces[:, 2] + np.random.default_rng(0).normal(0, 0.02, len(traces))
+    both = np.column_stack([traces, copy])
+    placed = audit(Recording(both, 50, np.vstack([PLACES, PLACES[2] + 0.01])))
+    assert placed.excluded == {16: "duplicate of 3"}
+    for positions in (None, np.vstack([PLACES, [5, 5]])):
+        result = calwire.infer(Recording(both, 50, positions), "xcorr")
+        assert (result.excluded, found(audit(Recording(both, 50, positions)))) == (
+            {},
+            {"duplicate ROIs": "flagged"},
+        )
+        assert result.scores[2, 16] == result.scores[16, 2] == result.scores.min()
+
+
+def test_a_faithful_follower_is_no_duplicate(traces):
+    follower = np.roll(traces[:, 2], 1)
+    assert found(audit(Recording(np.column_stack([traces, follower]), 50))) == {}
+
+
+@pytest.mark.parametrize("method", ["gte", "xcorr", "granger"])
+def test_scan_order_gives_no_direction(method):
+    rng = np.random.default_rng(0)
+    cells, frames, positions = 40, 12_000, rng.uniform(size=(40, 2))
+    onsets = rng.uniform(0, frames - 2, 900)
+    event, cell = np.nonzero(rng.random((len(onsets), cells)) < 0.3)
+    spikes = np.zeros((frames, cells))
+    spikes[np.ceil(onsets[event] - positions[cell, 1]).astype(int), cell] = 1
+    values = lfilter([1], [1, -0.8], spikes, axis=0) + rng.normal(0, 0.1, spikes.shape)
+    recording = Recording(values, 10, positions)
+
+    def share_from_later_cells(**options):
+        links = calwire.infer(recording, method, burst_level=None, same_bin=False, **options).links(top=200)
+        source, target = links.select("source", "target").cast(int).to_numpy().T - 1
+        return np.mean(positions[source, 1] > positions[target, 1])
+
+    assert found(audit(recording)) == {"scan order": "corrected"}
+    assert share_from_later_cells(clean=False) > 0.7
+    assert share_from_later_cells() == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "random"])
+def test_every_method_finds_the_links_through_every_fault_at_once(method, traces, planted):
+    rng = np.random.default_rng(0)
+    traces = np.column_stack([traces, traces[:, 0] * 0.9, np.zeros(len(traces))])
+    traces[130::1000, :17] += rng.normal(0.3, 0.2, (20, 17))
+    traces[10_200:, :17] += 0.7
+    traces[rng.random(len(traces)) < 0.02] = np.nan
+    result = calwire.infer(Recording(-traces, 50, np.vstack([PLACES, PLACES[:2]])), method)
+    assert result.excluded == {16: "duplicate of 1", 17: "constant trace"}
+    assert calwire.evaluate(result.scores[:16, :16], planted[1]).auroc > 0.97
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("seed", range(40))
+def test_any_recording_comes_through_finite_and_untouched(seed):
+    rng = np.random.default_rng(seed)
+    frames, cells = int(10 ** rng.uniform(0.5, 3.7)), int(10 ** rng.uniform(0, 1.6))
+    rate, shape = 10 ** rng.uniform(-1.5, 2.5), (frames, cells)
+    values = lfilter([1], [1, -rng.uniform(0, 1)], rng.random(shape) < 10 ** rng.uniform(-2.5, 0), axis=0)
+    values += (
+        rng.choice([0, 0.01, 1]) * rng.normal(size=shape)
+        + rng.choice([0, -5]) * np.linspace(0, 1, frames)[:, None]
+    )
+    for _ in range(rng.integers(5)):
+        start = rng.integers(frames)
+        part = values[start : start + int(frames ** rng.random() + 1), :: rng.choice([1, 1, 3])]
+        part[:] = (
+            rng.choice([0, 1]) * part + rng.choice([0, 9, -9, np.nan, np.inf])
+            if np.isfinite(part).all()
+            else 0
+        )
+    values[:2] = rng.normal(size=(2, cells))
+    recording = Recording(values * 10 ** rng.uniform(-6, 6), rate, rng.integers(3, size=(cells, 2)))
+    before = recording.traces.copy()
+    mended = audit(recording).recording
+    assert np.isfinite(mended.traces[mended.valid]).all()
+    np.testing.assert_array_equal(recording.traces, before)
+
+
+def test_periods_are_left_out_by_the_files_clock():
+    times = np.concatenate([np.arange(100), np.arange(500, 600)]) / 10 + 1e9
+    recording = Recording(np.zeros(200), 10, times=times).during(1, 58, exclude=[(4.95, 52.05)])
+    assert np.flatnonzero(recording.keep).tolist() == [*range(10, 50), *range(121, 180)]
+    assert "4.95 to 52.05 s" in recording.notes[-1]
+
+
+@pytest.mark.parametrize(
+    "period", [{"start": -1}, {"start": 5, "stop": 2}, {"start": 99}, {"exclude": (1, 2)}]
+)
+def test_an_impossible_period_is_refused(period):
+    with pytest.raises(InputError, match="period"):
+        Recording(np.zeros(200), 10).during(**period)
+
+
+@pytest.mark.parametrize("command", [["infer", "-m", "xcorr"], ["explore"]])
+def test_the_terminal_the_record_and_the_report_list_what_was_done(command, traces, tmp_path):
+    traces[:, 3] = 0
+    traces[10_200:, 4:] += 1
+    np.save(tmp_path / "traces.npy", traces)
+    periods = ["--start", "2", "--stop", "390", "--exclude", "20:25,30-31", "--exclude", "50:54"]
+    arguments = [*command, str(tmp_path / "traces.npy"), "--rate", "50", "-o", str(tmp_path / "out")]
+    printed = " ".join(CliRunner().invoke(app, [*arguments, *periods]).output.split())
+    for text in (printed, *((tmp_path / "out" / name).read_text() for name in ("run.json", "report.html"))):
+        for told in ("Left out 1100 frames, as asked", "(constant trace): 4", "baseline steps at 204.0 s"):
+            assert told in text
+    assert "FROM:TO" in CliRunner().invoke(app, [*arguments, "--exclude", "stimulus"]).output
