@@ -20,6 +20,12 @@ class Estimate:
         Only where the method is calibrated.
     confidence : array of shape (cells, cells), optional
         One less the local false discovery rate, where a null model gives an error rate but no probability.
+    inhibition : array of shape (cells, cells), optional
+        The probability of an inhibitory link, as ``[source, target]``.
+    inhibitory_cells : array of shape (cells,), optional
+        The probability that each cell is inhibitory.
+    shared_drive : float, optional
+        The share of the activity, from 0 to 1, that rises and falls in many cells together.
     unresolved : str, optional
         Why the method declined to name links.
     details : dict
@@ -29,5 +35,8 @@ class Estimate:
     scores: np.ndarray
     probability: np.ndarray | None = None
     confidence: np.ndarray | None = None
+    inhibition: np.ndarray | None = None
+    inhibitory_cells: np.ndarray | None = None
+    shared_drive: float | None = None
     unresolved: str | None = None
     details: dict[str, Any] = field(default_factory=dict)

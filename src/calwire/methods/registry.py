@@ -38,6 +38,8 @@ class Method:
         The options of `Activity` that the method honours.
     memory : callable
         The bytes needed beside the traces, from cells, frames and the method's own options.
+    weights_digest : callable, optional
+        Identifies the trained weights that come with the method, so that a result can record them.
     """
 
     name: str
@@ -45,6 +47,7 @@ class Method:
     function: Callable[..., np.ndarray | Estimate]
     activity_options: tuple[str, ...] = ACTIVITY_OPTIONS
     memory: Callable[..., float] = pair_matrices
+    weights_digest: Callable[[], str] | None = None
 
     @property
     def options(self) -> dict[str, Any]:
@@ -89,6 +92,7 @@ METHODS = {
             learned.link_probabilities,
             ("unmix",),
             learned.memory_needed,
+            learned.weights_digest,
         ),
         Method(
             "sparse",

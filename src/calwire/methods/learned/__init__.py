@@ -5,6 +5,9 @@ The modules that do the work load Numba and SciPy, so they are imported on first
 
 from __future__ import annotations
 
+import hashlib
+from functools import cache
+from importlib.resources import files
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -20,6 +23,13 @@ def link_probabilities(activity: Activity) -> Estimate:
     from calwire.methods.learned.inference import estimate
 
     return estimate(activity)
+
+
+@cache
+def weights_digest() -> str:
+    """The SHA-256 of the shipped weights and of the record of their training."""
+    paths = sorted((files(__package__) / "weights").iterdir(), key=lambda path: path.name)
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
 
 def memory_needed(cells: int, frames: int) -> float:
