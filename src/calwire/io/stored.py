@@ -7,11 +7,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from calwire._runtime.memory import require_memory
 from calwire.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -27,8 +31,15 @@ class Stored:
     """Traces as a file holds them. None marks what the format does not state.
 
     `times` holds each frame's time in seconds, and `frame_numbers` its number on the camera's count; either
-    shows where frames are missing. `keep` is False for frames that are padding. `no_rate` is what the user is
-    told if neither the file nor they give a rate.
+    shows where frames are missing. `keep` is False for frames that are padding or marked as bad, and `joins`
+    are the first frames of later trials or recordings. `no_rate` is what the user is told if neither the file
+    nor they give a rate.
+
+    `stimuli` (onset, duration, trial_type) and `behaviour` (time, and a column for each variable) count
+    seconds from the first frame. `labels` has the column cell, which holds `names`, and one for each label.
+
+    `notes` say what was taken from where. `guesses` are further notes, on what the file left open and could
+    change the result; `load` also warns of them.
     """
 
     traces: np.ndarray
@@ -42,6 +53,11 @@ class Stored:
     positions: np.ndarray | None = None
     names: list[str] | None = None
     notes: tuple[str, ...] = ()
+    guesses: tuple[str, ...] = ()
+    joins: tuple[int, ...] = ()
+    stimuli: pl.DataFrame | None = None
+    behaviour: pl.DataFrame | None = None
+    labels: pl.DataFrame | None = None
 
 
 @contextmanager
