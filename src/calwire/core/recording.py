@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from calwire.core.notebook import card
 from calwire.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 class Recording:
@@ -48,6 +51,9 @@ class Recording:
         joins: Sequence[int] = (),
         times: ArrayLike | None = None,
         notes: Sequence[str] = (),
+        stimuli: Any = None,
+        behaviour: Any = None,
+        labels: Any = None,
     ) -> None:
         self.traces = _checked_traces(traces)
         self.rate = _checked_rate(rate)
@@ -66,6 +72,33 @@ class Recording:
             raise InputError(f"times must give each of the {self.frames} frames a time, in rising order.")
         self.times = clock - clock[0]
         self.notes = tuple(notes)
+        self.stimuli: pl.DataFrame | None = None
+        self.behaviour: pl.DataFrame | None = None
+        self.labels: pl.DataFrame | None = None
+        if any(table is not None for table in (stimuli, behaviour, labels)):
+            from calwire.core.covariates import columns, tables
+
+            if stimuli is not None:
+                self.stimuli = tables.stimulus_table(columns.as_table(stimuli, "stimuli"))[0]
+            if behaviour is not None:
+                self.behaviour = tables.behaviour_table(columns.as_table(behaviour, "behaviour"))[0]
+            if labels is not None:
+                self.labels = tables.label_table(columns.as_table(labels, "labels"), self.names)
+            self._carry_tables(self, float(clock[0]), ())
+
+    def _carry_tables(self, source: Recording, start: float, replaced: Sequence[str]) -> None:
+        """Take the part of the source's tables that concerns these cells and frames."""
+        if source.stimuli is None and source.behaviour is None and source.labels is None:
+            return
+        from calwire.core.covariates import tables
+
+        stop = start + self.times[-1] + 1 / self.rate
+        if source.stimuli is not None and "stimuli" not in replaced:
+            self.stimuli = tables.stimuli_within(source.stimuli, start, stop)
+        if source.behaviour is not None and "behaviour" not in replaced:
+            self.behaviour = tables.behaviour_within(source.behaviour, start, stop)
+        if source.labels is not None and "labels" not in replaced:
+            self.labels = tables.labels_of(source.labels, self.names)
 
     @property
     def frames(self) -> int:
@@ -105,6 +138,8 @@ class Recording:
         """The same recording with some of the constructor's arguments changed."""
         fields = ("traces", "rate", "positions", "names", "keep", "joins", "times", "notes")
         changed = Recording(**{name: getattr(self, name) for name in fields} | changes)
+        start = 0.0 if changes.get("times") is None else float(changes["times"][0])
+        changed._carry_tables(self, start, list(changes))
         if changed.traces is self.traces and "frame_means" in vars(self):
             changed.frame_means = self.frame_means
         return changed
