@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -38,7 +37,7 @@ CellsInRows = Annotated[
     bool | None,
     Option(
         "--cells-in-rows/--cells-in-columns",
-        help="By default what the format says, or else the longer axis is time.",
+        help="By default what the format says, or else what the traces show.",
         rich_help_panel=READING,
     ),
 ]
@@ -55,10 +54,30 @@ Stop = Annotated[
 Exclude = Annotated[
     list[str] | None,
     Option(
-        metavar="FROM:TO",
-        help="Leave out these seconds, such as a stimulus; may be repeated.",
+        metavar="FROM:TO|FILE",
+        help="Leave out these seconds, or the periods in a table of onset and duration; may be repeated.",
         rich_help_panel=READING,
     ),
+]
+Stimuli = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="A table of onset, duration and trial_type, in seconds from the first frame.",
+        rich_help_panel=READING,
+    ),
+]
+Behaviour = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="A table of time, in seconds from the first frame, and variables such as speed.",
+        rich_help_panel=READING,
+    ),
+]
+Labels = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="A table of cell, and labels such as its type.", rich_help_panel=READING),
 ]
 Clean = Annotated[bool, Option(help="Audit the recording and correct it.", rich_help_panel=READING)]
 Truths = Annotated[
@@ -103,16 +122,11 @@ def given(**values: Any) -> dict[str, Any]:
     return typed | {name: _value(typed[name]) for name in ("threshold", "burst_level") if name in typed}
 
 
-def periods(texts: Sequence[str] | None) -> list[tuple[float, float]]:
-    """Pairs of seconds from texts such as 30:45, 30-45 or 30:45,60:75."""
-    pairs = []
-    for text in (part for each in texts or () for part in each.split(",")):
-        try:
-            begin, end = map(float, re.split("[:-]", text))
-        except ValueError as error:
-            raise InputError(f"--exclude takes seconds as FROM:TO, such as 30:45, not {text!r}.") from error
-        pairs.append((begin, end))
-    return pairs
+def periods(texts: Sequence[str] | None) -> tuple[tuple[float, float] | Path, ...]:
+    """What --exclude names: pairs of seconds, and files of them."""
+    from calwire.io.source import parse_periods
+
+    return parse_periods(texts or ())
 
 
 def assignments(texts: Sequence[str]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -56,6 +57,9 @@ def load(
     positions: str | Path | ArrayLike | None = None,
     series: str | None = None,
     cells_in_rows: bool | None = None,
+    stimuli: Any = None,
+    behaviour: Any = None,
+    labels: Any = None,
 ) -> Recording:
     """Read a recording. Its `notes` say what was taken from where.
 
@@ -99,8 +103,8 @@ def load(
     stamps, clock = (stored.times, times) if times else (stored.frame_numbers, numbers)
     # A stimulus is timed by a clock that counts dropped frames too.
     if clock and clock.joins and stamps is not None and np.all(np.diff(stamps) >= 0):
-        return recording.replace(times=stamps / (clock.step * rate))
-    return recording
+        recording = recording.replace(times=stamps / (clock.step * rate))
+    return recording.replace(stimuli=stimuli, behaviour=behaviour, labels=labels)
 
 
 def _reader_for(path: Path) -> Reader:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import os
+import re
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from calwire.core.recording import Recording
-from calwire.errors import InputError
+from calwire.errors import GuessWarning, InputError
 from calwire.io.formats.challenge import recording_name
 from calwire.io.readers import load
 from calwire.io.stored import naming
@@ -25,22 +28,49 @@ class Source:
     cells_in_rows: bool | None = None
     start: float | None = None
     stop: float | None = None
-    exclude: tuple[tuple[float, float], ...] = ()
+    exclude: tuple[tuple[float, float] | Path, ...] = ()
+    stimuli: Path | None = None
+    behaviour: Path | None = None
+    labels: Path | None = None
 
     @property
     def files(self) -> list[Path]:
-        return [self.path] if self.positions is None else [self.path, self.positions]
+        """Every file that was named."""
+        named = (self.path, self.positions, self.stimuli, self.behaviour, self.labels, *self.exclude)
+        return [path for path in named if isinstance(path, Path)]
 
     def load(self) -> Recording:
-        recording = load(
-            self.path,
-            rate=self.rate,
-            positions=self.positions,
-            series=self.series,
-            cells_in_rows=self.cells_in_rows,
-        )
-        with naming(self.path):
-            return recording.during(self.start, self.stop, self.exclude)
+        """The recording without the periods left out. Guesses are in its notes, and are not warned of."""
+        with warnings.catch_warnings(action="ignore", category=GuessWarning):
+            recording = load(
+                self.path,
+                rate=self.rate,
+                positions=self.positions,
+                series=self.series,
+                cells_in_rows=self.cells_in_rows,
+                stimuli=self.stimuli,
+                behaviour=self.behaviour,
+                labels=self.labels,
+            )
+            with naming(self.path):
+                return recording.during(self.start, self.stop, self.exclude)
+
+
+def parse_periods(texts: Sequence[str], folder: Path = Path()) -> tuple[tuple[float, float] | Path, ...]:
+    """Pairs of seconds from texts such as 30:45, 30-45 or 30:45,60:75; or tables, named from `folder`."""
+    periods: list[tuple[float, float] | Path] = []
+    for text in texts:
+        try:
+            pairs = [map(float, re.split("[:-]", part)) for part in text.split(",")]
+            periods += [(begin, end) for begin, end in pairs]
+        except ValueError as error:
+            if not os.path.isfile(folder / text):
+                raise InputError(
+                    "--exclude takes seconds as FROM:TO, such as 30:45, or a file of periods. "
+                    f"{text!r} is neither."
+                ) from error
+            periods.append((folder / text).absolute())
+    return tuple(periods)
 
 
 def distinct_names(paths: Sequence[Path]) -> list[str]:
