@@ -23,7 +23,7 @@ NEARLY_A_NUMBER = r"^\W{0,2}\d+([.,]\d+)\D*$|^#[A-Z]|^[-+]?\d+$"
 def read_grid(path: Path, picks: Picks | None = None, dtype: type = np.float64) -> Grid:
     """The table in a text file, a workbook or a Parquet file."""
     picks = picks or Picks(has_option=False)
-    if path.suffix.lower() in (".parquet", ".pq"):
+    if path.suffix.lower() in text.PARQUET_SUFFIXES:
         return _read_parquet(path, dtype)
     with text.opened(path, picks) as (stream, size):
         head = text.head(stream)
@@ -202,15 +202,8 @@ def refuse_words(grid: Grid, column: int, *, always: bool) -> None:
 
 
 def _read_parquet(path: Path, dtype: type) -> Grid:
-    try:
-        scan = pl.scan_parquet(path, glob=False)
-        rows, schema = scan.select(pl.len()).collect().item(), scan.collect_schema()
-        require_memory(12 * rows * len(schema), "The numbers in this table", text.SMALLER)
-        if nested := [name for name, kind in schema.items() if kind.is_nested()]:
-            raise InputError(f"The column {nested[0]!r} holds lists. Save one number in each field.")
-        table = scan.collect()
-    except pl.exceptions.PolarsError as error:
-        raise InputError("This Parquet file is damaged or cut short. Save it again.") from error
+    table = text.read_parquet(path)
+    rows = table.height
     names = ["" if name.startswith("__index_level_") else name for name in table.columns]
     remarks, texts, exact = [""] * len(names), {}, {}
     values = np.empty((len(names), rows), dtype)

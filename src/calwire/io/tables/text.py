@@ -8,7 +8,7 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +24,7 @@ from calwire.io.tables.picks import Picks
 
 TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".tab", ".dat", ".xls")  # ImageJ gives its text the last of these
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+PARQUET_SUFFIXES = (".parquet", ".pq")
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 SEPARATORS = "\t;,|"  # the comma follows the marks that go with a decimal comma
 BLOCK_BYTES = 16_000_000
@@ -41,12 +42,12 @@ class Rows:
 
 
 @contextmanager
-def opened(path: Path, picks: Picks) -> Iterator[tuple[TextIO, int]]:
-    """The text of a table, and about how long it is."""
+def opened(path: Path, picks: Picks, headings: Collection[str] = ()) -> Iterator[tuple[TextIO, int]]:
+    """The text of a table, and about how long it is. `headings` help to find a workbook's sheet."""
     with path.open("rb") as file:
         start = file.read(4)
     if start in WORKBOOK_STARTS:
-        text = _sheet_as_text(path, picks)
+        text = _sheet_as_text(path, picks, headings)
         yield io.StringIO(text, newline=None), len(text)
         return
     zipped = path.suffix.lower() == ".gz"
@@ -67,7 +68,20 @@ def _unzipped_size(path: Path) -> int:
         return sample * path.stat().st_size // max(file.tell(), 1)
 
 
-def _sheet_as_text(path: Path, picks: Picks) -> str:
+def read_parquet(path: Path) -> pl.DataFrame:
+    """A Parquet file, if it fits in memory and each field holds one value."""
+    try:
+        scan = pl.scan_parquet(path, glob=False)
+        rows, schema = scan.select(pl.len()).collect().item(), scan.collect_schema()
+        require_memory(12 * rows * len(schema), "The numbers in this table", SMALLER)
+        if nested := [name for name, kind in schema.items() if kind.is_nested()]:
+            raise InputError(f"The column {nested[0]!r} holds lists. Save one number in each field.")
+        return scan.collect()
+    except pl.exceptions.PolarsError as error:
+        raise InputError("This Parquet file is damaged or cut short. Save it again.") from error
+
+
+def _sheet_as_text(path: Path, picks: Picks, headings: Collection[str]) -> str:
     import fastexcel
 
     try:
@@ -80,8 +94,13 @@ def _sheet_as_text(path: Path, picks: Picks) -> str:
             for name in book.sheet_names
         }
         sizes = {name: _flat(sheet).cast(pl.Float64, strict=False).count() for name, sheet in sheets.items()}
-        # Sheets of notes or settings hold next to no numbers.
-        tables = [
+        hits = {
+            name: len(set(headings) & set(_flat(sheet.head(HEAD_LINES)).str.to_lowercase()))
+            for name, sheet in sheets.items()
+            if headings
+        }
+        # Sheets of notes or settings hold none of the expected headings, and next to no numbers.
+        tables = [name for name in hits if hits[name] == max(hits.values()) > 0] or [
             name
             for name, sheet in sheets.items()
             if name in picks.wanted or (sheet.height and sizes[name] >= min(100, max(sizes.values()) / 4))
@@ -93,7 +112,7 @@ def _sheet_as_text(path: Path, picks: Picks) -> str:
     except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
         raise InputError("This workbook is damaged or locked by a password. Save it again.") from error
     if len(sheets) > 1 and len(tables) == 1:
-        picks.notes.append(f"Read the sheet {name!r}; the others hold no table of numbers.")
+        picks.notes.append(f"Read the sheet {name!r}; the others hold no such table.")
     # As text, a sheet's numbers come rounded to nine decimals.
     texts = _flat(sheets[name])
     rounded = ((texts.cast(pl.Float64, strict=False) - exact).abs() < 1e-9) & (exact % 1 != 0)
