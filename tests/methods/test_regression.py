@@ -1,4 +1,4 @@
-"""The solvers against scikit-learn and closed forms, and the error rate against planted wiring."""
+"""The solvers against scikit-learn and closed forms, and the rankings against planted wiring."""
 
 import numpy as np
 import pytest
@@ -19,8 +19,8 @@ def filmed(spikes, rng, rate=30):
     return Recording(lfilter([1], [1, -0.92], spikes, axis=0) + rng.normal(0, 0.12, spikes.shape), rate)
 
 
-def called(result):
-    return {(int(source) - 1, int(target) - 1) for source, target, *_ in result.links(fdr=0.1).rows()}
+def best(result, count):
+    return {(int(source) - 1, int(target) - 1) for source, target, *_ in result.links(top=count).rows()}
 
 
 def fitted(correlation, **shrinkage):
@@ -57,7 +57,7 @@ def test_detours_equal_a_plain_search():
     np.testing.assert_array_equal(null.best_detours(coupling), expected)
 
 
-def test_the_empirical_null_holds_its_rate_when_shifted_and_widened():
+def test_the_empirical_null_tells_links_apart_when_shifted_and_widened():
     rng = np.random.default_rng(0)
     real = rng.random((200, 200)) < 0.04
     scores = 50 + 7 * (rng.normal(size=real.shape) + 4 * real)
@@ -67,32 +67,13 @@ def test_the_empirical_null_holds_its_rate_when_shifted_and_widened():
 
 
 @both_methods
-def test_a_chain_is_called_without_its_shortcuts(method):
+def test_a_chain_ranks_above_its_shortcuts(method):
     rng = np.random.default_rng(1)
     spikes = (rng.random((20_000, 30)) < 0.006).astype(float)
     links = {(cell, cell + 1) for cell in range(29) if cell % 3 < 2}
     for source, target in sorted(links):
         spikes[1:, target] += spikes[:-1, source] * (rng.random(len(spikes) - 1) < 0.6)
-    result = calwire.infer(filmed(spikes, rng), method)
-    chance = result.confidence if method == "sparse" else result.probability
-    assert set(zip(*np.nonzero(chance > 0.8), strict=True)) == links <= called(result)
-    assert (result.probability is None) == (method == "sparse")
-
-
-@both_methods
-@pytest.mark.parametrize("seed", range(3))
-def test_bursts_and_shared_drive_alone_give_no_links(method, seed):
-    rng = np.random.default_rng(seed)
-    drive = lfilter([1], [1, -0.7], rng.random(20_000) < 0.004)[:, None] * rng.uniform(0.1, 1, 40)
-    assert not called(calwire.infer(filmed(rng.poisson(0.005 + drive).astype(float), rng), method))
-
-
-@both_methods
-def test_pairs_that_only_fire_together_get_no_direction(method):
-    rng = np.random.default_rng(2)
-    shared_input = np.repeat(rng.random((20_000, 10)) < 0.005, 2, axis=1)
-    spikes = (shared_input | (rng.random((20_000, 20)) < 0.005)).astype(float)
-    assert not called(calwire.infer(filmed(spikes, rng), method))
+    assert best(calwire.infer(filmed(spikes, rng), method), len(links)) == links
 
 
 @both_methods
@@ -102,7 +83,7 @@ def test_doublets_give_the_direction_within_a_frame(method):
     spikes += spikes * (rng.random(spikes.shape) < 0.03)
     together = rng.random((len(spikes), 10)) < 0.0006
     spikes[:, :10], spikes[:, 10:20] = spikes[:, :10] + together, spikes[:, 10:20] + 2 * together
-    assert called(calwire.infer(filmed(spikes, rng), method)) >= {(cell, cell + 10) for cell in range(10)}
+    assert best(calwire.infer(filmed(spikes, rng), method), 10) == {(cell, cell + 10) for cell in range(10)}
 
 
 @both_methods
@@ -113,15 +94,8 @@ def test_traces_without_spikes_are_declined(method):
     assert result.links().is_empty()
 
 
-def test_the_error_rate_survives_saving(planted, tmp_path):
-    result = calwire.infer(planted[0], "sparse")
-    result.save(tmp_path / "out")
-    assert called(calwire.load_result(tmp_path / "out")) == called(result) >= {(0, 1), (14, 15)}
-    assert result.links(top=30)["score"].is_sorted(descending=True)
-
-
-@pytest.mark.parametrize("method", sorted(METHODS.keys() - {"learned", "sparse", "bayes"}))
-def test_other_methods_claim_no_error_rate(method, planted):
+@pytest.mark.parametrize("method", sorted(METHODS.keys() - {"learned"}))
+def test_rankings_claim_no_error_rate(method, planted):
     with pytest.raises(InputError, match="top="):
         calwire.infer(planted[0], method).links(fdr=0.1)
 

@@ -40,6 +40,8 @@ class Method:
         The bytes needed beside the traces, from cells, frames and the method's own options.
     weights_digest : callable, optional
         Identifies the trained weights that come with the method, so that a result can record them.
+    caveat : str
+        For a method with an error rate, one sentence on where that rate comes from.
     """
 
     name: str
@@ -48,6 +50,7 @@ class Method:
     activity_options: tuple[str, ...] = ACTIVITY_OPTIONS
     memory: Callable[..., float] = pair_matrices
     weights_digest: Callable[[], str] | None = None
+    caveat: str = ""
 
     @property
     def options(self) -> dict[str, Any]:
@@ -71,9 +74,6 @@ class Method:
 
     def run(self, activity: Activity, **options: Any) -> Estimate:
         """Score every directed pair of the activity's cells."""
-        if unknown := sorted(options.keys() - self.options.keys()):
-            known = ", ".join(self.options) or "none"
-            raise InputError(f"The method {self.name} has no option {unknown[0]!r}; its own are: {known}.")
         if activity.recording.cells < 2:
             raise InputError("There is only one cell, so no pair to score; give at least two.")
         self.check_memory(activity.recording.cells, activity.recording.frames, options)
@@ -93,6 +93,8 @@ METHODS = {
             ("unmix",),
             learned.memory_needed,
             learned.weights_digest,
+            "The error rate is calibrated on simulations and on planted links; "
+            "it may be off for data unlike them.",
         ),
         Method(
             "sparse",

@@ -22,7 +22,7 @@ NOISE_MULTIPLE = 2.0
 SHARE_OF_LARGE = 0.3
 LARGE_QUANTILE = 0.9
 # A level that never fell would make the penalty powerless.
-_GREATEST_RETENTION = 0.9999
+_GREATEST_AR_COEFFICIENT = 0.9999
 
 
 def spike_sizes(recording: Recording, threshold: float | None = None) -> np.ndarray:
@@ -32,12 +32,12 @@ def spike_sizes(recording: Recording, threshold: float | None = None) -> np.ndar
     """
     conditioned = condition(recording, bin_fast_frames=False)
 
-    def deconvolve(cell: int) -> None:
+    def replace_by_spikes(cell: int) -> None:
         unit = conditioned.unit[cell]
         smallest = None if threshold is None else threshold / unit
-        conditioned.traces[cell] = _spikes(conditioned, cell, smallest) * np.float32(unit)
+        conditioned.traces[cell] = deconvolve(conditioned, cell, smallest) * np.float32(unit)
 
-    in_threads(deconvolve, recording.cells, "Deconvolving")
+    in_threads(replace_by_spikes, recording.cells, "Deconvolving")
     sizes = np.zeros(recording.traces.shape, np.float32)
     # A strip at a time stays in the cache while it is transposed.
     for start in range(0, len(conditioned.frame), 256):
@@ -54,7 +54,7 @@ def marked_spikes(recording: Recording, threshold: float | None) -> tuple[csr_ar
     def mark(cell: int) -> tuple[np.ndarray, float]:
         unit = conditioned.unit[cell]
         smallest = _smallest_spike(conditioned, cell) if threshold is None else threshold / unit
-        frames = conditioned.frame[_spikes(conditioned, cell, smallest) > 0]
+        frames = conditioned.frame[deconvolve(conditioned, cell, smallest) > 0]
         return frames.astype(np.int32), smallest * unit if threshold is None else threshold
 
     frames, thresholds = zip(*in_threads(mark, recording.cells, "Deconvolving"), strict=True)
@@ -69,16 +69,16 @@ def remove_decay(conditioned: Conditioned) -> None:
 
     def replace(cell: int) -> None:
         np.cumsum(
-            _spikes(conditioned, cell, _smallest_spike(conditioned, cell)), out=conditioned.traces[cell]
+            deconvolve(conditioned, cell, _smallest_spike(conditioned, cell)), out=conditioned.traces[cell]
         )
 
     in_threads(replace, len(conditioned.traces), "Deconvolving")
 
 
-def _spikes(conditioned: Conditioned, cell: int, smallest: float | None) -> np.ndarray:
+def deconvolve(conditioned: Conditioned, cell: int, smallest: float | None) -> np.ndarray:
     """One cell's spikes, stretch by stretch: of at least a size or, without one, constrained by the noise."""
     trace, noise = conditioned.traces[cell], _noise(conditioned, cell)
-    ar_coefficient = min(conditioned.ar_coefficient[cell], _GREATEST_RETENTION)
+    ar_coefficient = min(conditioned.ar_coefficient[cell], _GREATEST_AR_COEFFICIENT)
     spikes = np.empty_like(trace)
     for start, stop in pairwise([0, *conditioned.joins, len(trace)]):
         stretch = trace[start:stop]
@@ -97,7 +97,7 @@ def _noise(conditioned: Conditioned, cell: int) -> float:
 
 def _smallest_spike(conditioned: Conditioned, cell: int) -> float:
     above_noise = NOISE_MULTIPLE * _noise(conditioned, cell)
-    spikes = _spikes(conditioned, cell, above_noise)
+    spikes = deconvolve(conditioned, cell, above_noise)
     sizes = spikes[spikes > 0]
     if not len(sizes):
         return above_noise

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -24,22 +23,23 @@ _BYTES_PER_PAIR, _BYTES_PER_PRODUCT = 250, 16
 def sparse_regression(
     activity: Activity, *, max_lag: int = 2, penalty: float | Literal["auto"] = "auto"
 ) -> Estimate:
-    """The penalty is in standard errors of a coefficient."""
+    """Rank pairs by a lasso regression. The penalty is in standard errors of a coefficient."""
     from calwire.methods.regression import solvers
 
     if penalty != "auto" and (isinstance(penalty, bool) or not isinstance(penalty, Real) or not penalty > 0):
         raise InputError(f'penalty must be "auto" or a number above 0, not {penalty!r}.')
-    estimate = _links(activity, max_lag, lambda design: solvers.lasso(design, penalty))
-    return replace(estimate, probability=None, confidence=estimate.probability)
+    return _ranking(activity, max_lag, lambda design: solvers.lasso(design, penalty))
 
 
 def spike_and_slab(activity: Activity, *, max_lag: int = 2) -> Estimate:
+    """Rank pairs by a Bayesian regression in which most sources have almost no effect."""
     from calwire.methods.regression import solvers
 
-    return _links(activity, max_lag, solvers.spike_and_slab)
+    return _ranking(activity, max_lag, solvers.spike_and_slab)
 
 
 def memory_needed(cells: int, frames: int, *, max_lag: int, **options: Any) -> float:
+    """The bytes that either regression needs beside the traces."""
     return cells**2 * (_BYTES_PER_PAIR + _BYTES_PER_PRODUCT * _lags(max_lag) ** 2)
 
 
@@ -49,26 +49,19 @@ def _lags(max_lag: int) -> int:
     return int(max_lag) + 1
 
 
-def _links(
+def _ranking(
     activity: Activity, max_lag: int, solve: Callable[[Design], tuple[np.ndarray, dict[str, Any]]]
 ) -> Estimate:
-    """The scores are each link's log-odds."""
-    from scipy.special import expit
-
+    """The scores are log-odds under a model without shared drive, so they rank pairs and no more."""
     from calwire.methods.regression.design import design_for
     from calwire.methods.regression.direction import doublet_counts
     from calwire.methods.regression.posterior import link_log_odds
-    from calwire.methods.regression.spiking import read_spiking
+    from calwire.methods.regression.spiking import deconvolved_spikes
 
     lags = _lags(max_lag)
-    spiking = read_spiking(activity)
+    spiking = deconvolved_spikes(activity)
     design = design_for(spiking, lags)
     effects, details = solve(design)
-    odds = link_log_odds(effects, design.rarity, *doublet_counts(spiking))[
-        np.ix_(spiking.column, spiking.column)
-    ]
-    if spiking.problems:
-        return Estimate(odds, unresolved=" ".join(spiking.problems), details=details)
-    chance = expit(odds)
-    np.fill_diagonal(chance, 0)
-    return Estimate(odds, chance, details=details)
+    scores = link_log_odds(effects, design.rarity, *doublet_counts(spiking))
+    in_input_order = np.ix_(spiking.column, spiking.column)
+    return Estimate(scores[in_input_order], unresolved=" ".join(spiking.problems) or None, details=details)

@@ -12,7 +12,7 @@ from calwire.methods.regression.spiking import Spiking
 
 _MOST_COUNTED = 2
 # Bursts hold much of the evidence, but would drown the rest at full weight.
-_CROWDING_POWER = -0.2
+_BURST_WEIGHT_POWER = -0.2
 # Taking out the population's mean entirely would make every other cell a perfect predictor.
 _POPULATION_RIDGE = 0.2
 
@@ -39,8 +39,9 @@ class Design:
 
 
 def design_for(spiking: Spiking, lags: int) -> Design:
+    """The correlations among every cell's spikes at `lags` lags."""
     frames, cells = spiking.counts.shape
-    weights = ((1 + spiking.crowding) ** _CROWDING_POWER).astype(np.float32)
+    weights = ((1 + spiking.population_rate) ** _BURST_WEIGHT_POWER).astype(np.float32)
     counts = spiking.counts
     values = np.minimum(counts.data, _MOST_COUNTED) * np.repeat(weights, np.diff(counts.indptr))
     signal = sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)

@@ -15,7 +15,7 @@ from calwire.methods.regression.null import against_null, best_detours, mixture_
 # Indicators that differ in speed shift up to this share of a coupling into the next frame.
 _MISTIMING = 0.3
 # Shared drive that reaches one cell later makes a lead too, though seldom with a strong coupling.
-_DOUBTFUL_LEAD = 2.0
+_LEAD_BY_SHARED_DRIVE = 2.0
 _TIMING_SHARES = np.array([0, 0.3, 0.6, 1, 1.6, 2.5])
 _DOUBLET_FACTORS = np.array([1, 2, 4, 8.0])
 _STRAY_DOUBLETS = 0.002
@@ -35,15 +35,15 @@ def link_log_odds(
     np.fill_diagonal(coupling, 0)
     related = np.minimum(odds_above_null(coupling), 1e6)
     np.fill_diagonal(related, 0)
-    # A pair that two stronger couplings join is more often their echo than a link.
-    echoes = 0.01 + 0.1 * np.minimum(best_detours(coupling) / np.maximum(coupling, 1), 2.2) ** 4.5
-    linked = related / (1 + related) / (1 + echoes)
+    # A pair that two stronger couplings join is more often an indirect path than a link.
+    indirect = 0.01 + 0.1 * np.minimum(best_detours(coupling) / np.maximum(coupling, 1), 2.2) ** 4.5
+    linked = related / (1 + related) / (1 + indirect)
     likely = linked > 0.5
 
     timing = _timing_ratios(_standardised(lagged, rarity), coupling, linked, likely)
     repeats = _doublet_ratios(doublets, by_chance, linked, likely)
-    leading_anyway = echoes / 3 + (_DOUBTFUL_LEAD / np.maximum(coupling, 1)) ** 3
-    no_link = 1 / (1 + related) + linked * (echoes + leading_anyway * np.maximum(timing + timing.T - 2, 0))
+    leading_anyway = indirect / 3 + (_LEAD_BY_SHARED_DRIVE / np.maximum(coupling, 1)) ** 3
+    no_link = 1 / (1 + related) + linked * (indirect + leading_anyway * np.maximum(timing + timing.T - 2, 0))
     one_way, both_ways = timing * repeats, repeats * repeats.T
     mutual = _mutual_share(coupling, likely, no_link / np.maximum(linked, 1e-30), one_way, both_ways)
     outputs = _has_outputs(linked, no_link, one_way, both_ways, mutual)
@@ -71,9 +71,9 @@ def _timing_ratios(
     """How much better a link explains the source's lead than no direction does."""
     lead = lagged - lagged.T
     strength = np.maximum(coupling, 0)
-    doubt = np.hypot(1, _MISTIMING * strength)
-    lead /= max(1.48 * np.median(np.abs(sample_pairs(lead))), 1) * doubt
-    expected = strength / doubt
+    spread = np.hypot(1, _MISTIMING * strength)
+    lead /= max(1.48 * np.median(np.abs(sample_pairs(lead))), 1) * spread
+    expected = strength / spread
 
     def ratio(lead: np.ndarray, mean: np.ndarray) -> np.ndarray:
         return np.exp(np.clip(mean * (lead - mean / 2), -_MOST_LOG, _MOST_LOG))
