@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 
+import calwire
 from calwire.core.recording import Recording
 from calwire.errors import InputError
 from calwire.methods import DEFAULT_METHOD, METHODS
@@ -100,7 +101,7 @@ def test_one_cell_and_an_unknown_option_are_refused(method, planted):
     with pytest.raises(InputError, match="one cell"):
         scores_of(method, planted[0].traces[:, 0])
     with pytest.raises(InputError, match="no option 'colour'"):
-        method.run(Activity(planted[0]), colour=3)
+        calwire.infer(planted[0], method.name, colour=3)
 
 
 @pytest.mark.parametrize(("name", "option"), HISTORIES)
