@@ -46,3 +46,26 @@ def test_both_areas_equal_scikit_learns_through_ties_and_nan(seed):
     accuracy, ranked = calwire.evaluate(scores, wiring), np.nan_to_num(scores, nan=-99)[pairs]
     assert accuracy.auroc == pytest.approx(roc_auc_score(wiring[pairs], ranked))
     assert accuracy.average_precision == pytest.approx(average_precision_score(wiring[pairs], ranked))
+
+
+@pytest.mark.parametrize(("kind", "sign"), [("excitatory", 1), ("inhibitory", -1)])
+def test_untested_pairs_count_for_nothing(kind, sign):
+    rng = np.random.default_rng(0)
+    wiring = rng.choice([-1, 0, 1, np.nan], (30, 30))
+    scores = rng.normal(size=(30, 30)) + (wiring == sign)
+    tested = ~np.isnan(wiring) & ~np.eye(30, dtype=bool)
+    for given in (wiring, np.ma.array(np.nan_to_num(wiring), mask=np.isnan(wiring))):
+        accuracy = calwire.evaluate(scores, given, kind=kind)
+        assert accuracy.tested_pairs == tested.sum()
+        assert accuracy.auroc == pytest.approx(roc_auc_score(wiring[tested] == sign, scores[tested]))
+        assert accuracy.average_precision == pytest.approx(
+            average_precision_score(wiring[tested] == sign, scores[tested])
+        )
+
+
+def test_few_patched_pairs_in_the_worst_order_score_nothing(tmp_path):
+    scores = np.zeros((40, 40))
+    scores[0, 1], scores[2, 3], scores[1, 0], scores[4, 5] = 1, 2, 3, 4
+    (tmp_path / "pairs.csv").write_text("pre,post,connected\n1,2,1\n3,4,1\n2,1,0\n5,6,0\n")
+    accuracy = calwire.evaluate(scores, tmp_path / "pairs.csv")
+    assert (accuracy.auroc, accuracy.direction, accuracy.tested_pairs) == (0, 0, 4)

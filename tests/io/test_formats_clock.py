@@ -5,7 +5,7 @@ import pytest
 
 import calwire
 from calwire import InputError
-from calwire.io.clock import is_clock, read_clock
+from calwire.core.clock import is_clock, read_clock
 from calwire.io.formats import npy
 
 FRAME = np.arange(3000)

@@ -123,7 +123,7 @@ def test_wiring_counts_from_one_and_keeps_blocked_links_apart(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("0,1,1\n", "counted from 1"), ("1.5,2,1\n", "whole numbers"), ("1,2,nan\n", "no value missing")],
+    [("0,1,1\n", "counted from 1"), ("1.5,2,1\n", "whole numbers"), ("1,2,\n2,3,1\n", "Line 1 has nothing")],
 )
 def test_bad_wiring_is_refused(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):

@@ -3,58 +3,62 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from pathlib import Path
+from os import PathLike
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from calwire.core.known_wiring import checked_wiring
 from calwire.core.result import Result
 from calwire.errors import InputError
-from calwire.io.wiring import checked_wiring, load_wiring
+
+SIGNS = {"excitatory": 1, "inhibitory": -1}
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """How well scores rank the true links.
+    """How well scores rank the true links among the pairs that were tested.
 
-    `direction` is the share of one-way links that outscore their reverse, a tie counting half;
-    NaN if there are none. The two rates are the points of the ROC curve.
+    Attributes
+    ----------
+    auroc, average_precision : float
+        The areas under the ROC curve and the precision-recall curve.
+    direction : float
+        The share of one-way links that outscore their reverse, a tie counting half. A link is one-way if its
+        reverse was tested and is no link. NaN if there are none.
+    true_links, tested_pairs : int
+        How many links there are to find, and among how many ordered pairs.
+    false_positive_rate, true_positive_rate : arrays
+        The points of the ROC curve.
     """
 
     auroc: float
     average_precision: float
     direction: float
     true_links: int
+    tested_pairs: int
     false_positive_rate: np.ndarray = field(repr=False)
     true_positive_rate: np.ndarray = field(repr=False)
 
     @property
     def figures(self) -> dict[str, float]:
+        """The three measures of accuracy, by name."""
         return {"auroc": self.auroc, "average_precision": self.average_precision, "direction": self.direction}
 
 
-def evaluate(result: Result | ArrayLike, wiring: ArrayLike | str | Path) -> Evaluation:
-    """Hold a result, or a matrix of scores, against known wiring.
+def evaluate(result: Result | ArrayLike, wiring: ArrayLike, *, kind: str = "excitatory") -> Evaluation:
+    """`calwire.evaluate`, for wiring that is a matrix."""
+    scores = scores_of(result, kind)
+    if isinstance(wiring, str | PathLike):  # until the callers that give paths use calwire.inference
+        from calwire.inference import evaluation
 
-    Parameters
-    ----------
-    result : Result or array of shape (cells, cells)
-        The diagonal is left out, and NaN ranks last.
-    wiring : array of shape (cells, cells), or the path of a wiring file
-        A link is a value above 0; blocked and inhibitory pairs (-1) are not links.
-    """
-    scores = np.asarray(result.scores if isinstance(result, Result) else result)
-    if scores.ndim != 2 or len(scores) != scores.shape[1]:
-        raise InputError(f"The scores have shape {scores.shape}; give a square matrix.")
-    if isinstance(wiring, str | Path):
-        wiring = load_wiring(wiring, len(scores), result.names if isinstance(result, Result) else None)
-    linked = true_links(wiring, len(scores))
+        return evaluation.evaluate(result, wiring, kind=kind)
+    linked, unlinked = tested_pairs(wiring, len(scores), kind)
     values = np.where(np.isnan(scores), -np.inf, scores)
     sources, targets = np.nonzero(linked)
     of_links, of_reverses = values[sources, targets], values[targets, sources]
-    lead = np.subtract(of_links > of_reverses, of_links < of_reverses, dtype=int)[~linked[targets, sources]]
-    np.fill_diagonal(linked, True)
-    others = values[~linked]
+    lead = np.subtract(of_links > of_reverses, of_links < of_reverses, dtype=int)[unlinked[targets, sources]]
+    others = values[unlinked]
     others.sort()
 
     # The curves turn only at the scores of links, which spares ranking a hundred million pairs.
@@ -72,18 +76,49 @@ def evaluate(result: Result | ArrayLike, wiring: ArrayLike | str | Path) -> Eval
         average_precision=float(np.average(found / (found + from_level), weights=links)),
         direction=float(lead.mean() + 1) / 2 if lead.size else float("nan"),
         true_links=len(sources),
+        tested_pairs=len(sources) + len(others),
         false_positive_rate=false_positive_rate,
         true_positive_rate=true_positive_rate,
     )
 
 
-def true_links(wiring: ArrayLike, cells: int) -> np.ndarray:
-    """Which pairs are links. Raises if accuracy has no meaning for this wiring."""
-    linked = checked_wiring(np.asarray(wiring), cells) > 0
-    np.fill_diagonal(linked, False)
-    if linked.sum() in (0, cells * (cells - 1)):
+def scores_of(result: Result | ArrayLike, kind: str) -> np.ndarray:
+    """The square matrix that ranks the links of this kind."""
+    if kind not in SIGNS:
+        raise InputError(f"The kind of link is 'excitatory' or 'inhibitory', not {kind!r}.")
+    if isinstance(result, Result):
+        ranking = result.scores if kind == "excitatory" else result.inhibition
+        if ranking is None:
+            raise InputError("This result holds no inhibitory links. Infer it with the default method.")
+        return ranking
+    scores = np.asarray(result)
+    if scores.ndim != 2 or len(scores) != scores.shape[1] or scores.dtype.kind not in "fiub":
         raise InputError(
-            f"The wiring links {'every' if linked.any() else 'no'} pair, so accuracy is undefined. "
-            "Give wiring with both linked and unlinked pairs."
+            f"The scores are {scores.dtype} of shape {scores.shape}; give a square matrix of numbers."
         )
-    return linked
+    return scores
+
+
+def tested_pairs(wiring: ArrayLike, cells: int, kind: str = "excitatory") -> tuple[np.ndarray, np.ndarray]:
+    """Which pairs are links of this kind, and which are known not to be. Raises unless there are both."""
+    signs = checked_wiring(wiring, cells)
+    linked = signs == SIGNS[kind]
+    unlinked = ~linked & ~np.isnan(signs)
+    np.fill_diagonal(linked, False)
+    np.fill_diagonal(unlinked, False)
+    if not linked.any():
+        raise InputError(
+            f"The wiring gives no pair an {kind} link, so accuracy is undefined. "
+            f"Mark such links with a weight {'above' if SIGNS[kind] > 0 else 'below'} 0."
+        )
+    if not unlinked.any():
+        raise InputError(
+            "The wiring links every pair that was tested, so accuracy is undefined. "
+            "Give a weight of 0 to the pairs that are known not to be linked."
+        )
+    return linked, unlinked
+
+
+def true_links(wiring: ArrayLike, cells: int) -> np.ndarray:
+    """Which pairs are excitatory links."""
+    return tested_pairs(wiring, cells)[0]

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from calwire.core.clock import in_seconds, is_clock
 from calwire.errors import InputError
-from calwire.io.clock import in_seconds, is_clock
 from calwire.io.stored import Stored
 
 SCREENED_FRAMES = 64

@@ -2,95 +2,149 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from calwire.errors import InputError
 from calwire.io.formats.npy import read_array
 from calwire.io.stored import naming
 from calwire.io.tables import words
-from calwire.io.tables.grid import Grid
-from calwire.io.tables.parsing import read_grid, refuse_words
-from calwire.io.tables.places import coordinate_columns, counts_rows, places_of
+from calwire.io.tables.frames import LINE, has_header, numbers_in, read_table
+from calwire.io.tables.places import (
+    chosen_headings,
+    coordinate_headings,
+    counts_rows,
+    numbers_in_names,
+    places_of,
+)
+
+HEADINGS = words.CELL | words.POSITION | {"x", "y", "z", "xm", "ym"}
 
 
-def read_positions(path: Path, cells: int, names: Sequence[str] | None = None) -> np.ndarray:
-    """Positions in the recording's order. Where the table names its cells, they are matched to `names`."""
+def read_positions(
+    path: Path,
+    cells: int,
+    names: Sequence[str] | None = None,
+    columns: str | Sequence[str] | None = None,
+    notes: list[str] | None = None,
+) -> np.ndarray:
+    """Positions of shape (cells, 2) or (cells, 3), in the recording's order.
+
+    Where the table names its cells, they are matched to `names`. `columns` are the user's choice of x, y
+    and z. A sentence on the columns that were used is appended to `notes`.
+    """
     with naming(path):
-        if path.suffix.lower() == ".npy":
-            positions = np.atleast_2d(read_array(path))
-            _check_count(len(positions), cells)
-            if positions.shape[1] > 2 and counts_rows(positions[:, 0]):
-                raise InputError("The first column numbers the cells. Remove it, and keep x, y or x, y, z.")
-            return positions
-        grid = read_grid(path)
-        if not grid.values.size:
-            _check_count(0, cells)
-        axes = coordinate_columns(grid)
-        keys = _naming_columns(grid, axes)
-        axes = axes or [column for column in grid.numeric if column not in keys]
-        if len(axes) not in (2, 3):
-            raise InputError(f"The table has {len(axes)} column(s) of numbers. Head the coordinates x and y.")
-        rows = _rows_of_cells(grid, keys, names or [str(cell + 1) for cell in range(cells)])
-        positions = grid.values[rows][:, axes]
-        if (lacking := np.flatnonzero(~np.isfinite(positions).all(axis=1))).size:
-            raise InputError(f"Line {grid.lines[rows[lacking[0]]]} lacks a coordinate. Give every cell's.")
-        return positions
-
-
-def _check_count(rows: int, cells: int) -> None:
-    if rows != cells:
-        raise InputError(
-            f"There are positions for {rows} cells and traces for {cells}; give one row for each cell."
+        table = read_table(
+            _array(path) if path.suffix.lower() == ".npy" else path, HEADINGS, lines=True, header=None
         )
+        headings = table.columns[:-1]
+        axes = chosen_headings(columns, headings) if columns else coordinate_headings(headings)
+        keys = _key_columns(table, [heading for heading in headings if heading not in axes], names, axes)
+        if not axes:
+            axes = _only_numbers(table, [heading for heading in headings if heading not in keys], bool(keys))
+        if len(axes) not in (2, 3):
+            raise InputError(
+                f"It is not clear which columns hold x and y, among {words.listed(headings)}. "
+                'Head them x and y, or give their headings or numbers, as in --position-columns "2,3" '
+                "(position_columns= in Python)."
+            )
+        rows, key = _rows_of_cells(table, keys, cells, names)
+        table = table[rows]
+        positions = np.column_stack([numbers_in(table, axis) for axis in axes])
+        if (lacking := np.flatnonzero(~np.isfinite(positions).all(axis=1))).size:
+            raise InputError(f"Line {table[LINE][int(lacking[0])]} lacks a coordinate. Give every cell's.")
+    if notes is not None:
+        order = f"matched to the cells by {key!r}" if key else "in the order of the traces"
+        notes.append(f"Positions from {words.listed(axes)} of {path.name}, {order}.")
+    return positions
 
 
-def _naming_columns(grid: Grid, axes: list[int]) -> list[int]:
+def _array(path: Path) -> dict[str, np.ndarray]:
+    array = np.atleast_2d(read_array(path))
+    if array.ndim != 2 or array.dtype.kind not in "fiu":
+        raise InputError(f"This is {array.dtype} of shape {array.shape}; give a row of x, y for each cell.")
+    return {f"column {place}": column.astype(float) for place, column in enumerate(array.T, 1)}
+
+
+def _key_columns(
+    table: pl.DataFrame, rest: list[str], names: Sequence[str] | None, axes: list[str]
+) -> list[str]:
     """The columns that may say which cell a row is for, the likeliest first."""
-    keys = [column for column in grid.columns if words.is_named(grid.names[column], words.CELL)]
-    for column in grid.texts:
-        if column not in keys and grid.texts[column].n_unique() == len(grid.values):
-            if not axes:
-                refuse_words(grid, column, always=len(grid.numeric) < 2)
-            keys.append(column)
-    first = grid.columns[0]
-    spare = first not in keys + axes and len(grid.numeric) > 2
-    if spare and counts_rows(np.sort(grid.numbers(first))):
-        keys.append(first)
+    keys = [heading for heading in rest if words.is_named(heading, words.CELL)]
+    keys += [heading for heading in rest if heading not in keys and _holds_names(table[heading])]
+    numeric = [heading for heading in rest if table[heading].dtype.is_numeric() and heading not in keys]
+    own = numbers_in_names(names or ())
+    for heading in numeric if axes or len(numeric) > 2 else ():
+        values = np.sort(numbers_in(table, heading))
+        unexplained = heading == table.columns[0] or not has_header(table)
+        if unexplained and (
+            counts_rows(values) or (own is not None and np.array_equal(values, np.sort(own)))
+        ):
+            return [*keys, heading]
     return keys
 
 
-def _rows_of_cells(grid: Grid, keys: list[int], names: Sequence[str]) -> np.ndarray:
-    for key in keys:
-        labels = grid.labels(key).to_list()
-        if None not in (rows := places_of(names, labels)):
-            if repeated := [label for label, count in Counter(labels).items() if count > 1]:
+def _holds_names(column: pl.Series) -> bool:
+    distinct = column.dtype == pl.String and column.n_unique() == len(column)
+    return distinct and 2 * column.str.replace(",", ".").cast(float, strict=False).count() < len(column)
+
+
+def _only_numbers(table: pl.DataFrame, rest: list[str], keyed: bool) -> list[str]:
+    """The columns of a table that has just the ones needed, or none if they might be something else."""
+    if has_header(table):
+        rest = [heading for heading in rest if table[heading].dtype.is_numeric()]
+        other = any(words.NOT_A_POSITION & set(words.words_in(heading)) for heading in rest)
+        return rest if len(rest) == 2 and not other else []
+    if len(rest) == 3 and not keyed:
+        first, *others = (numbers_in(table, heading) for heading in rest)
+        whole = not (first % 1).any() and len(set(first)) == len(first)
+        if whole and ((np.diff(first) > 0).all() or np.nansum(np.mod(others, 1))):
+            return []  # the first may number the cells, with gaps
+    return rest
+
+
+def _rows_of_cells(
+    table: pl.DataFrame, keys: list[str], cells: int, names: Sequence[str] | None
+) -> tuple[np.ndarray, str | None]:
+    """Each cell's row, and the column that told it."""
+    labels = {key: table[key].cast(pl.String).fill_null("").str.strip_suffix(".0").to_list() for key in keys}
+    named = [key for key in keys if words.is_named(key, words.CELL) or not table[key].dtype.is_numeric()]
+    for key in named or keys:
+        if names and None not in (rows := places_of(names, labels[key])):
+            counts = Counter(labels[key])
+            if repeated := [labels[key][row] for row in np.array(rows) if counts[labels[key][row]] > 1]:
                 raise InputError(f"More than one row is for the cell {repeated[0]!r}. Keep one.")
-            return np.array(rows)
-    _check_count(len(grid.values), len(names))
+            return np.array(rows), key
+    if table.height != cells:
+        raise InputError(
+            f"There are positions for {table.height} cells and traces for {cells}; give one row per cell."
+        )
     if not keys:
-        return np.arange(len(names))
-    labels = grid.labels(keys[0]).to_list()
-    own, theirs = _numbers_in(names), _numbers_in(labels)
-    # "ROI 3" is "Mean3", and one file may count from 0 where the other counts from 1.
+        return np.arange(cells), None
+    key = keys[0]
+    own, theirs = numbers_in_names(names) if names else np.arange(cells), numbers_in_names(labels[key])
+    counting = theirs is not None and counts_rows(np.sort(theirs))
+    # "ROI 3" is "Mean3", and one file may count its cells from 0 where the other counts from 1.
     if own is not None and theirs is not None:
-        shifted = counts_rows(np.sort(own)) and counts_rows(np.sort(theirs))
+        shifted = counting and counts_rows(np.sort(own)) and key in named
         if shifted or set(own) == set(theirs):
-            return np.argsort(theirs)[np.argsort(np.argsort(own))]
-    if theirs is not None and counts_rows(np.sort(theirs)):
-        return np.argsort(theirs)
-    if list(names) == [str(cell + 1) for cell in range(len(names))]:
-        return np.arange(len(names))
-    absent = [name for name, row in zip(names, places_of(names, labels), strict=True) if row is None]
+            return np.argsort(theirs)[np.argsort(np.argsort(own))], key
+    if counting and (key not in named or (table[key].dtype.is_numeric() and _in_order(own))):
+        return np.argsort(np.asarray(theirs)), key
+    if not names or list(names) == [str(cell + 1) for cell in range(cells)]:
+        if _in_order(theirs):
+            return np.arange(cells), None
+        raise InputError(
+            f"The traces do not name their cells, so {key!r} cannot be matched to them. "
+            "Name the traces, or remove that column and put the rows in the order of the traces."
+        )
+    absent = [name for name, row in zip(names, places_of(names, labels[key]), strict=True) if row is None]
     raise InputError(f"There is no position for {words.listed(absent)}. Name the cells as the traces do.")
 
 
-def _numbers_in(names: Sequence[str]) -> np.ndarray | None:
-    """The number in each name, if each has one of its own."""
-    found = [re.findall(r"\d+", name) for name in names]
-    numbers = [float(digits[0]) for digits in found if len(digits) == 1]
-    return np.array(numbers) if len(set(numbers)) == len(names) else None
+def _in_order(numbers: np.ndarray | None) -> bool:
+    return numbers is None or bool((np.diff(numbers) > 0).all())

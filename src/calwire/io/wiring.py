@@ -3,187 +3,253 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import nullcontext
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import polars as pl
 
+from calwire.core.known_wiring import checked_wiring
 from calwire.errors import InputError
 from calwire.io.formats.npy import read_array
 from calwire.io.stored import naming
-from calwire.io.tables import words
-from calwire.io.tables.grid import Grid
-from calwire.io.tables.parsing import read_grid, refuse_words
-from calwire.io.tables.places import counts_rows, places_of
+from calwire.io.tables import links, words
+from calwire.io.tables.frames import LINE, has_header, numbers_in, read_table, without_header
+from calwire.io.tables.places import counts_rows, numbers_in_names, places_of
 
 MAX_CELLS = 30_000  # beyond this the matrix takes gigabytes, and the number is more likely a slip
-IMPLAUSIBLE = 1e-6
-ROLES = (
-    {"source", "from", "pre", "presynaptic", "src", "i", "sender"},
-    {"target", "to", "post", "postsynaptic", "dst", "tgt", "j", "receiver"},
-    {"weight", "w", "strength", "synapses", "sign", "connected", "value"},
-)
-NEEDS = (
-    "Wiring needs a row of source, target, weight for each link, with no value missing, or a square matrix."
-)
+IMPLAUSIBLE = 1e-6  # the chance below which a list is taken to be another recording's
+NUMBERINGS = ("names", "places")
 
 
-def load_wiring(path: str | Path, cells: int | None = None, names: Sequence[str] | None = None) -> np.ndarray:
-    """Read known wiring as an int8 matrix [source, target]: 1 is a link, -1 a blocked one.
+def load_wiring(
+    path: Any,
+    cells: int | None = None,
+    names: Sequence[str] | None = None,
+    *,
+    columns: str | Sequence[str] | None = None,
+    numbers: str | None = None,
+    notes: list[str] | None = None,
+) -> np.ndarray:
+    """Read known wiring as a matrix [source, target].
 
     Parameters
     ----------
-    path : str or Path
-        A table of source, target and weight, with cells named or counted from 1, or a square matrix.
+    path : str, Path or data frame
+        A list of source, target and weight, with cells named or counted from 1, or a square matrix.
+        A list that marks some pairs as not linked is taken to hold all the pairs that were tested.
     cells : int, optional
         The number of cells that the wiring must fit; by default the highest that it names.
     names : sequence of str, optional
         The recording's names, which a table that names its cells is matched to.
+    columns : sequence of str, optional
+        The headings, or numbers from 1, of the source, the target and perhaps the weight.
+    numbers : {"names", "places"}, optional
+        Whether 3 is the cell with 3 in its name, or the recording's third cell. Needed where they differ.
+    notes : list of str, optional
+        A sentence on how the table was read is appended to this list.
+
+    Returns
+    -------
+    array of shape (cells, cells)
+        1 is an excitatory link, -1 an inhibitory or blocked one, and 0 none. It is int8, or float32 with
+        NaN for the pairs that were not tested.
+
+    Examples
+    --------
+    >>> import calwire
+    >>> from pathlib import Path
+    >>> _ = Path("patched.csv").write_text("pre,post,connected\\nAVA,RIM,yes\\nRIM,AVA,no\\n")
+    >>> calwire.load_wiring("patched.csv", names=["AVA", "RIM", "AIB"]).tolist()
+    [[0.0, 1.0, nan], [0.0, 0.0, nan], [nan, nan, 0.0]]
     """
-    path = Path(path)
-    if names is not None:
-        cells = len(names)
-    with naming(path):
-        if path.suffix.lower() == ".npy":
-            return checked_wiring(read_array(path), cells)
-        grid = read_grid(path)
-        if not grid.values.size and cells is not None and not set(grid.names) & set(names or ()):
-            return np.zeros((cells, cells), np.int8)
-        if (matrix := _from_matrix(grid, cells, names)) is not None:
-            return checked_wiring(matrix, cells)
-        return _from_links(grid, cells, names)
-
-
-def checked_wiring(wiring: np.ndarray, cells: int | None) -> np.ndarray:
-    """The signs of a square matrix of weights for this many cells."""
-    if wiring.ndim != 2 or len(wiring) != wiring.shape[1] or wiring.dtype.kind not in "fiub":
-        raise InputError(
-            f"The wiring is {wiring.dtype} of shape {wiring.shape}; give a square matrix of numbers."
-        )
-    if cells is not None and len(wiring) != cells:
-        raise InputError(
-            f"The wiring is for {len(wiring)} cells and the recording has {cells}; give its own wiring."
-        )
-    return (wiring > 0).astype(np.int8) - (wiring < 0)
-
-
-def _roles(grid: Grid) -> list[int | None]:
-    """The columns headed as source, target and weight."""
-    return [
-        next((column for column in grid.columns if role & set(words.words_in(grid.names[column]))), None)
-        for role in ROLES
-    ]
-
-
-def _from_matrix(grid: Grid, cells: int | None, names: Sequence[str] | None) -> np.ndarray | None:
-    """The weights in the recording's order, or None if the table is no square matrix."""
-    size, columns = len(grid.values), grid.columns
-    source, target, _ = _roles(grid)
-    if not size or len(columns) - size not in (0, 1) or (None not in (source, target) and source != target):
-        return None
-    across = [grid.names[column] for column in columns[-size:]]
-    down = grid.labels(columns[0]).to_list() if len(columns) > size else across
-    if any(column in grid.texts for column in columns[-size:]):
-        return None
-    order = places_of(down, across) if grid.has_header else list(range(size))
-    unlabelled_list = not grid.has_header and len(columns) > size and columns[0] not in grid.texts
-    if None in order or unlabelled_list:
-        return None
-    weights = grid.values[:, columns[-size:]][:, np.array(order)]
-    # Three links also make a square, but one without a zero on its diagonal.
-    if size <= 3 and not grid.has_header and (cells not in (None, size) or (weights[:, :2] >= 1).all()):
-        return None
-    if names is None or not any(down):
-        return weights
-    if None not in (rows := places_of(names, down)):
-        return weights[np.ix_(np.array(rows), np.array(rows))]
-    if _are_numbers(names, from_one=True) or _are_numbers(down):
-        return weights
-    absent = [name for name, row in zip(names, rows, strict=True) if row is None]
-    raise InputError(f"The wiring lacks {words.listed(absent)}. Name the cells as the traces do.")
-
-
-def _are_numbers(names: Sequence[str], *, from_one: bool = False) -> bool:
-    """Whether the names only count the cells."""
-    counting = all(map(str.isdecimal, names)) and counts_rows(np.array(names, float))
-    return counting and (not from_one or int(names[0]) == 1)
-
-
-def _link_columns(grid: Grid) -> tuple[int, int, int | None]:
-    source, target, weight = _roles(grid)
-    columns = [column for column in grid.columns if grid.names[column] or not grid.has_header]
-    if source is None or target is None or source == target:
-        if len(columns) not in (2, 3):
-            raise InputError(NEEDS)
-        source, target = [column for column in columns if column != weight][:2]
-    rest = [column for column in columns if column not in (source, target)]
-    if weight is None and len(rest) == 1:
-        if rest[0] in grid.texts:
-            refuse_words(grid, rest[0], always=not grid.has_header)
-        else:
-            weight = rest[0]
-    if weight in grid.texts:
-        refuse_words(grid, weight, always=True)
-    return source, target, weight
-
-
-def _from_links(grid: Grid, cells: int | None, names: Sequence[str] | None) -> np.ndarray:
-    source, target, weight = _link_columns(grid)
-    weights = np.ones(len(grid.values)) if weight is None else grid.numbers(weight)
-    ends = np.column_stack([grid.labels(source).to_numpy(), grid.labels(target).to_numpy()])
-    if (lacking := np.flatnonzero(~np.isfinite(weights) | (ends == "").any(axis=1))).size:
-        raise InputError(f"Line {grid.lines[lacking[0]]} lacks a value. {NEEDS}")
-    if source in grid.texts or target in grid.texts:
-        if names is None:
-            raise InputError(f"The wiring names cells such as {ends[0, 0]!r}; count them from 1 instead.")
-        first = [grid.names[source], grid.names[target]]
-        if places_of(first, names) != [
-            None,
-            None,
-        ]:  # a table of words alone cannot show that it has no header
-            ends, weights = np.vstack([first, ends]), np.append(1, weights)
-        places = places_of(ends.ravel().tolist(), names)
-        if None in places:
-            raise InputError(
-                f"The wiring names the cell {str(ends.ravel()[places.index(None)])!r}, which the recording "
-                f"lacks. Its cells are {words.listed(list(names))}."
-            )
-        links, cells = np.array(places).reshape(-1, 2), len(names)
-    else:
-        links, cells = _numbered_links(grid.values[:, [source, target]], ends, cells, names)
-    wiring = np.zeros((cells, cells), np.int8)
-    wiring[links[:, 0], links[:, 1]] = np.sign(weights)
+    if numbers not in (None, *NUMBERINGS):
+        raise InputError(f"The wiring's numbers are either 'names' or 'places', not {numbers!r}.")
+    cells = cells if names is None else len(names)
+    file = Path(path) if isinstance(path, str | PathLike) else None
+    with naming(file) if file else nullcontext():
+        if file and file.suffix.lower() == ".npy":
+            return checked_wiring(read_array(file), cells)
+        table = read_table(path, links.SOURCE | links.TARGET, as_text=True, lines=True, header=None)
+        wiring = None if columns else _from_matrix(table, cells, names, numbers)
+        how = "a square matrix"
+        if wiring is None:
+            wiring, how = _from_list(table, cells, names, columns, numbers)
+        wiring = checked_wiring(wiring, cells)
+    if notes is not None:
+        untested = int(np.isnan(wiring).sum())
+        notes.append(f"Wiring from {how}." + f" It leaves {untested:,} pairs untested." * bool(untested))
     return wiring
 
 
-def _numbered_links(
-    ends: np.ndarray, labels: np.ndarray, cells: int | None, names: Sequence[str] | None
-) -> tuple[np.ndarray, int]:
-    """Numbers count the cells from 1, unless they are the recording's own names for them."""
-    if names is not None and not _are_numbers(names, from_one=True):
-        places = places_of(labels.ravel().tolist(), names)
-        if None not in places:
-            links = np.array(places).reshape(-1, 2)
-            if ends.min() >= 1 and ends.max() <= len(names) and (links != ends - 1).any():
-                raise InputError(
-                    "The wiring's numbers could be the cells' names or count the cells from 1. "
-                    "Give the wiring as a square matrix."
-                )
-            return links, len(names)
-    if (wrong := ends[(ends < 1) | (ends > MAX_CELLS) | (ends % 1 != 0)]).size:
-        raise InputError(f"The wiring names cell {wrong[0]:g}; cells are whole numbers counted from 1.")
-    highest = int(ends.max())
+def is_list_of_pairs(table: Any) -> bool:
+    """Whether this is a data frame with a column of sources and one of targets."""
+    return all(links.ends_of([str(heading) for heading in getattr(table, "columns", ())]))
+
+
+def _from_matrix(
+    table: pl.DataFrame, cells: int | None, names: Sequence[str] | None, numbers: str | None
+) -> np.ndarray | None:
+    """The weights in the recording's order, or None if the table is no square matrix."""
+    headings = table.columns[:-1]
+    if not table.height or is_list_of_pairs(table):
+        return None
+    if not has_header(table) and len(headings) > 1 and table.height - 1 in (len(headings), len(headings) - 1):
+        top = [text or "" for text in table.row(0)[-table.height : -1]]
+        if len(set(top)) == len(top) > 3:  # numbers that head the columns
+            table = table[1:].rename(dict(zip(headings[-len(top) :], top, strict=True)))
+            headings = table.columns[:-1]
+    size, headed = table.height, has_header(table)
+    if len(headings) - size not in (0, 1):
+        return None
+    across = headings[-size:]
+    down = table[headings[0]].fill_null("").to_list() if len(headings) > size else across
+    order = places_of(down, across) if headed else list(range(size))
+    if None in order or (not headed and len(headings) > size and all(map(_is_number, down))):
+        return None
+    if size <= 3 and not all(_is_number(text or "0") for heading in across for text in table[heading]):
+        return None
+    weights = np.column_stack([numbers_in(table, across[place]) for place in np.array(order)])
+    # Three links also make a square, but one without a zero on its diagonal.
+    if size <= 3 and not headed and (cells not in (None, size) or (weights[:, :2] >= 1).all()):
+        return None
+    if not (weights[~np.eye(size, dtype=bool)] == 0).any():
+        weights = np.nan_to_num(weights)  # only the links were filled in
+    if len(headings) > size and set(words.words_in(headings[0])[:1]) & links.TARGET:
+        weights = weights.T  # the corner says that the rows are the targets
+    if names is None or (not headed and len(headings) == size):
+        return weights
+    own = numbers_in_names(down)
+    if own is not None and counts_rows(np.sort(own)) and None in places_of(down, names):
+        unnamed = list(names) == [str(cell + 1) for cell in range(len(names))]
+        if size != len(names):
+            return weights  # for its size to be refused
+        if unnamed or all(map(_is_number, down)):
+            down = [f"{number - own.min() + 1:.0f}" for number in own]
+            numbers = numbers or ("places" if _in_order(names) else None)
+    elif (
+        own is None and None in places_of(down, names) and all(map(_is_number, names)) and size == len(names)
+    ):
+        return weights  # the traces have no names to match
+    places = _places(down, names, numbers)
+    wiring = np.full((len(names), len(names)), np.nan, np.float32)
+    wiring[np.ix_(places, places)] = np.sign(weights)
+    return wiring
+
+
+def _from_list(
+    table: pl.DataFrame,
+    cells: int | None,
+    names: Sequence[str] | None,
+    chosen: str | Sequence[str] | None,
+    numbers: str | None,
+) -> tuple[np.ndarray, str]:
+    """The wiring, and which columns gave it."""
+    # A table of words alone cannot show that it has no header.
+    if (
+        names
+        and not is_list_of_pairs(table)
+        and any(p is not None for p in places_of(table.columns[:2], names))
+    ):
+        table = without_header(table)
+    if not table.height:
+        if cells is None:
+            raise InputError(
+                "The wiring lists no link, so it does not show how many cells there are. Add one."
+            )
+        return np.zeros((cells, cells), np.int8), "an empty list"
+    columns = links.link_columns(table, chosen)
+    weights = links.weights_of(table, columns, bool(chosen))
+    ends = pl.concat([table[columns[0]], table[columns[1]]])
+    if (lacking := ends.is_null().arg_true() % table.height).len():
+        raise InputError(f"Line {table[LINE][lacking[0]]} lacks its source or its target. Fill it in.")
+    labels = ends.unique(maintain_order=True)
+    if not has_header(table) and 0 < sum(not _is_number(label) for label in labels) < len(
+        labels
+    ) / 4 + 1 < len(labels):
+        for column in columns[:2] if None in places_of(labels.to_list(), names or ()) else ():
+            numbers_in(table, column)  # names the line of a mistyped number
+    known = names or ()
+    places = _places(labels.to_list(), known, numbers)[ends.cast(pl.Enum(labels)).to_physical().to_numpy()]
+    sources, targets = places.reshape(2, -1)
+    between_cells = sources != targets
+    lists_tested = bool((weights[between_cells] == 0).any())
+    highest = int(places.max()) + 1
     cells = cells or highest
-    _check_cell_count(highest, len(ends), cells)
-    return ends.astype(int) - 1, cells
+    if highest > cells or (not lists_tested and all(map(_is_number, labels))):
+        _check_cell_count(highest, table.height, cells)
+    wiring = np.full((cells, cells), np.nan if lists_tested else 0, np.float32)
+    wiring[sources, targets] = signs = np.sign(weights)
+    clash = np.flatnonzero((wiring[sources, targets] != signs) & ~np.isnan(signs) & between_cells)
+    if clash.size and has_header(table):
+        raise InputError(
+            f"The pair of line {table[LINE][int(clash[0])]} is listed again, differently. Keep one row."
+        )
+    weight = f" and the weights in {columns[2]!r}" if len(columns) == 3 else ", each row a link"
+    return wiring, f"the sources in {columns[0]!r}, the targets in {columns[1]!r}{weight}"
 
 
-def _check_cell_count(highest: int, links: int, cells: int) -> None:
+def _places(labels: list[str], names: Sequence[str], numbers: str | None) -> np.ndarray:
+    """Which of the recording's cells each label means, counted from 0."""
+    if not all(map(_is_number, labels)):
+        if not names:
+            raise InputError(f"The wiring names cells such as {labels[0]!r}; count them from 1 instead.")
+        return _by_name(labels, names, places_of(labels, names))
+    counts = np.array([float(label.replace(",", ".")) for label in labels])
+    own = numbers_in_names(names)
+    by_name = places_of(labels, names if own is None else [f"{number:.0f}" for number in own])
+    if own is not None and numbers != "places" and not np.array_equal(own, np.arange(len(own)) + 1):
+        could_count = counts.min() >= 1 and counts.max() <= len(names)
+        if numbers == "names" or not could_count:
+            return _by_name(labels, names, by_name)
+        differing = [
+            label for label, count, place in zip(labels, counts, by_name, strict=True) if place != count - 1
+        ]
+        if differing and not (counts_rows(own) and counts.max() == len(names)):
+            placed = names[int(counts[labels.index(differing[0])]) - 1]
+            raise InputError(
+                f"The wiring's {differing[0]} may mean the cell with that number in its name, or the cell "
+                f"in that place of the recording, {placed!r}. Say which with "
+                "--wiring-numbers names or --wiring-numbers places (numbers= of load_wiring in Python)."
+            )
+    elif own is None and numbers != "places" and (numbers == "names" or None not in by_name):
+        return _by_name(labels, names, by_name)
+    if (wrong := counts[(counts < 1) | (counts > MAX_CELLS) | (counts % 1 != 0)]).size:
+        raise InputError(f"The wiring names cell {wrong[0]:g}; cells are whole numbers counted from 1.")
+    return counts.astype(int) - 1
+
+
+def _by_name(labels: list[str], names: Sequence[str], places: list[int | None]) -> np.ndarray:
+    if None in places:
+        raise InputError(
+            f"The wiring names the cell {labels[places.index(None)]!r}, which the recording lacks. "
+            f"Name the cells as the traces do: {words.listed(list(names))}."
+        )
+    return np.array(places)
+
+
+def _in_order(names: Sequence[str]) -> bool:
+    own = numbers_in_names(names)
+    return own is None or bool((np.diff(own) > 0).all())
+
+
+def _is_number(text: str) -> bool:
+    try:
+        float(text.replace(",", "."))
+    except ValueError:
+        return False
+    return True
+
+
+def _check_cell_count(highest: int, listed: int, cells: int) -> None:
     if highest > cells:
         raise InputError(
             f"The wiring names cell {highest} and the recording has {cells} cells; give its own wiring."
         )
     # A list does not state its size: ask how likely so many links are to miss all the last cells.
-    if (highest / cells) ** (2 * links) < IMPLAUSIBLE:
+    if (highest / cells) ** (2 * listed) < IMPLAUSIBLE:
         raise InputError(
             f"The wiring is for {highest} cells and the recording has {cells}; give its own wiring. "
             f"If the other cells truly have no links, add the row {cells},{cells},0."

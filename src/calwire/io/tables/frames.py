@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Collection, Mapping
 from os import PathLike
 from pathlib import Path
@@ -10,6 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from calwire._runtime.memory import require_memory
 from calwire.errors import InputError
 from calwire.io.tables import text, words
 from calwire.io.tables.picks import Picks
@@ -17,10 +20,16 @@ from calwire.io.tables.spelling import BLANK, MISSING, NUMBER, WORD, as_numbers,
 
 LINE = "(line)"
 MOST_TITLE_ROWS = 50
+BYTES_PER_CHARACTER = 20  # a field of two characters takes 16 bytes as text, and is copied
 
 
 def read_table(
-    source: Any, headings: Collection[str] = (), *, as_text: Collection[str] | bool = (), lines: bool = False
+    source: Any,
+    headings: Collection[str] = (),
+    *,
+    as_text: Collection[str] | bool = (),
+    lines: bool = False,
+    header: bool | None = True,
 ) -> pl.DataFrame:
     """Read a table that has a header, without its titles, blank rows and closing remarks.
 
@@ -36,6 +45,8 @@ def read_table(
         Headings, in lower case, of the columns to keep as they are spelled, so that "007" is not 7.
     lines : bool
         Whether to add the column `LINE`: the line of the file, or the row of the data frame, from 1.
+    header : True or None
+        None also takes an empty table, and one with no header, whose columns become "column 1" and so on.
 
     Returns
     -------
@@ -53,7 +64,7 @@ def read_table(
     """
     separator = ","
     if isinstance(source, str | PathLike) and Path(source).suffix.lower() not in text.PARQUET_SUFFIXES:
-        table, numbers, separator = _from_text(Path(source), set(headings))
+        table, numbers, separator = _from_text(Path(source), set(headings), bool(header))
     else:
         table = text.read_parquet(Path(source)) if isinstance(source, str | PathLike) else _from_frame(source)
         numbers = np.arange(table.height) + 1
@@ -61,7 +72,20 @@ def read_table(
     typed = _with_numbers(table.drop(spelled), separator)
     table = table.with_columns(*typed, *(_as_text(table[name]) for name in spelled))
     table = table.with_columns(pl.col(pl.String).replace("", None))
-    return table.with_columns(pl.Series(LINE, numbers)) if lines else table
+    return pl.DataFrame([*table, pl.Series(LINE, numbers, pl.Int64)]) if lines else table
+
+
+def has_header(table: pl.DataFrame) -> bool:
+    """Whether any column of `read_table` has a heading of its own."""
+    return not all(name == LINE or re.fullmatch(r"column \d+", name) for name in table.columns)
+
+
+def without_header(table: pl.DataFrame) -> pl.DataFrame:
+    """A table of text and `LINE` whose header proves to be its first row."""
+    first = pl.DataFrame(
+        [[*table.columns[:-1], table[LINE][0] - 1 if table.height else 1]], table.schema, orient="row"
+    )
+    return first.vstack(table).rename({name: f"column {n}" for n, name in enumerate(table.columns[:-1], 1)})
 
 
 def numbers_in(table: pl.DataFrame, heading: str) -> np.ndarray:
@@ -72,6 +96,8 @@ def numbers_in(table: pl.DataFrame, heading: str) -> np.ndarray:
     if column.dtype == pl.Duration:
         return column.dt.total_nanoseconds().cast(pl.Float64).to_numpy() / 1e9
     texts = column.cast(pl.String).fill_null("")
+    if not (plain := texts.cast(pl.Float64, strict=False)).has_nulls():
+        return plain.to_numpy()
     values = as_numbers(texts, decimal_mark(texts, 1, ";", Picks(has_option=False))).to_numpy()
     if (garbled := np.flatnonzero(np.isnan(values) & (kinds_of(texts) > MISSING))).size:
         row = int(garbled[0])
@@ -80,59 +106,88 @@ def numbers_in(table: pl.DataFrame, heading: str) -> np.ndarray:
     return values
 
 
-def _from_text(path: Path, headings: set[str]) -> tuple[pl.DataFrame, np.ndarray, str]:
-    with text.opened(path, Picks(has_option=False), headings) as (stream, _):
+def _from_text(path: Path, headings: set[str], needs_header: bool) -> tuple[pl.DataFrame, np.ndarray, str]:
+    with text.opened(path, Picks(has_option=False), headings) as (stream, size):
+        require_memory(BYTES_PER_CHARACTER * size, "The fields of this table", "Save a smaller one.")
         head = text.head(stream)
         separator = text.separator_of(head)
         rows = text.split(head + stream.read(), separator)
     if not len(rows.lines):
-        raise InputError("The table is empty. Give a header, and rows below it.")
-    width = int(rows.fields.list.len().to_numpy().max())
+        if needs_header:
+            raise InputError("The table is empty. Give a header, and rows below it.")
+        return pl.DataFrame(), rows.lines, separator
+    widths = rows.fields.list.len().to_numpy()
+    width = int(widths.max())
     fields = text.padded(rows, width)
     kinds = kinds_of(fields).reshape(-1, width)
-    top = _header_row(fields, kinds, headings)
-    names = fields.slice(top * width, width).to_list()
-    body = np.arange(top + 1, _end_of_table(fields, kinds, rows.lines, top))
-    if len(body) > 1 and _are_units(units := fields.slice(body[0] * width, width).to_list(), kinds[body]):
-        names = [
-            f"{name} ({unit.strip('()[]')})" if unit.strip("-") else name
-            for name, unit in zip(names, units, strict=True)
-        ]
-        body = body[1:]
-    last = max(place for place, name in enumerate(names) if name)
+    top, headed = _first_row(fields, kinds, headings, needs_header)
+    names = fields.slice(top * width, width).to_list() if headed else [""] * width
+    body = np.arange(top + headed, _end_of_table(fields, kinds, rows.lines, top))
+    if headed and len(body) > 1:
+        units = fields.slice(body[0] * width, width).to_list()
+        if _are_units(units, kinds[body]):
+            pairs = zip(names, (unit.strip("()[]-") for unit in units), strict=True)
+            names, body = [f"{name} ({unit})" if unit else name for name, unit in pairs], body[1:]
+    labelled = headed and len(body) and (widths[body] == widths[top] + 1).all() and '"' in head
+    if labelled and (kinds[body, -1] != BLANK).all() and fields.gather(body * width).is_unique().all():
+        names = ["", *names[:-1]]  # R quotes its row labels, and gives them no heading
+    last = max((place for place, name in enumerate(names) if name), default=width)
     if (overlong := body[(kinds[body, last + 1 :] != BLANK).any(axis=1)]).size:
         raise InputError(
             f"Line {rows.lines[overlong[0]]} has more fields than the header. "
             "Give each column a heading, and put quotes around any field that holds a separator."
         )
-    if repeated := [name for name in names if name and names.count(name) > 1]:
+    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise InputError(f"More than one column is headed {repeated[0]!r}. Rename or remove the others.")
+    used = [place for place, name in enumerate(names) if name or (kinds[body, place] != BLANK).any()]
     table = pl.DataFrame(
         {
-            name or f"column {place + 1}": fields.gather(body * width + place)
-            for place, name in enumerate(names)
-            if name or (kinds[body, place] != BLANK).any()
+            names[place] or f"column {n}": fields.gather(body * width + place)
+            for n, place in enumerate(used, 1)
         }
     )
     # Tables that were pasted one below the other repeat their header.
-    again = table.select(pl.all_horizontal(pl.col(name) == name for name in names if name)).to_series()
-    return table.filter(~again), rows.lines[body][~again.to_numpy()], separator
+    again = np.full(len(body), headed)
+    for name in list(filter(None, names))[:MOST_TITLE_ROWS]:
+        again &= (table[name] == name).to_numpy()
+    return table.filter(~again), rows.lines[body][~again], separator
 
 
-def _header_row(fields: pl.Series, kinds: np.ndarray, headings: set[str]) -> int:
-    """Among the first rows of words that span the table, the one with the most of the expected headings."""
+def _first_row(
+    fields: pl.Series, kinds: np.ndarray, headings: set[str], needs_header: bool
+) -> tuple[int, bool]:
+    """The first row below the titles, and whether it is a header."""
     width, filled = kinds.shape[1], (kinds != BLANK).sum(axis=1)
     usual = np.quantile(filled[len(filled) // 2 :], 0.5, method="lower")
+    below = kinds[len(kinds) // 2 :]
+    numeric = (below == NUMBER).sum(axis=0) > (below == WORD).sum(axis=0)
+    spans = filled >= usual - (kinds[:, 0] == BLANK)
     ranks = []
     for row in range(min(len(kinds), MOST_TITLE_ROWS)):
-        names = fields.slice(row * width, width).to_list()
-        expected = len(headings & {word for name in names for word in words.words_in(name)[:1]})
-        spans = filled[row] >= usual - (kinds[row, 0] == BLANK)
-        if 2 * (kinds[row] == WORD).sum() > filled[row] and (spans or min(expected, filled[row]) > 1):
-            ranks.append((-expected, row))
-    if not ranks:
+        said = [words.words_in(name) for name in fields.slice(row * width, min(width, MOST_TITLE_ROWS))]
+        expected = len(headings & {word for parts in said for word in parts})
+        wordy = 2 * (kinds[row] == WORD).sum() > filled[row]
+        # Above a column of numbers a header has a word; a row of names and a number is a row of values.
+        over_numbers = (
+            not numeric.any()
+            or 2 * (kinds[row, numeric] == WORD).sum() > (kinds[row, numeric] != BLANK).sum()
+        )
+        if (
+            wordy
+            and (spans[row] or min(expected, filled[row]) > 1)
+            and (over_numbers or expected > 1 or needs_header)
+        ):
+            ranks.append((-expected * (expected > 1 or over_numbers), row))
+    if ranks:
+        return min(ranks)[1], True
+    if needs_header:
         raise InputError("The table has no header. Add a first row that names the columns.")
-    return min(ranks)[1]
+    valued = (
+        spans
+        | ~(kinds == WORD).any(axis=1)
+        | ((kinds == WORD) == (kinds[-1] == WORD)).all(axis=1) & (filled > 1)
+    )
+    return int(valued.argmax()), False
 
 
 def _end_of_table(fields: pl.Series, kinds: np.ndarray, lines: np.ndarray, top: int) -> int:

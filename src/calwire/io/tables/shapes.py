@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from calwire._runtime.memory import require_memory
+from calwire.core.clock import is_clock
 from calwire.errors import InputError
-from calwire.io.clock import is_clock
 from calwire.io.tables import words
 from calwire.io.tables.cells import is_no_cell
 from calwire.io.tables.grid import Grid

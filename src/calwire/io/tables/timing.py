@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from calwire.io.clock import in_seconds, is_clock
+from calwire.core.clock import in_seconds, is_clock
 from calwire.io.tables import words
 from calwire.io.tables.grid import Grid
 from calwire.io.tables.parsing import not_a_number

@@ -16,7 +16,7 @@ from calwire.io.tables.cells import cell_columns, distinct, is_no_cell
 from calwire.io.tables.grid import Grid
 from calwire.io.tables.parsing import read_grid
 from calwire.io.tables.picks import Picks
-from calwire.io.tables.places import coordinate_columns, places_of
+from calwire.io.tables.places import coordinate_headings, places_of
 from calwire.io.tables.timing import Timing, find_timing
 
 NEEDS = "It needs a row for each frame and a column for each cell."
@@ -108,7 +108,7 @@ def _from_long(grid: Grid, timing: Timing, picks: Picks) -> Stored | None:
         picks.notes.append(f"Left out what is no cell: {words.listed(list(filter(is_no_cell, names)))}.")
         traces, names = traces[:, kept], [names[cell] for cell in kept]
     positions = None
-    if axes := coordinate_columns(grid):
+    if axes := [grid.names.index(heading) for heading in coordinate_headings(grid.names)]:
         positions = grid.values[labels.arg_unique().to_numpy()[kept]][:, axes].astype(float)
     return _stored(traces, names, positions, timing, rows, picks)
 
@@ -148,7 +148,7 @@ def _inscopix_positions(path: Path, names: list[str], picks: Picks) -> np.ndarra
         grid = read_grid(props)
     except InputError as error:
         raise InputError(f"In {props.name}: {error}") from error
-    axes = coordinate_columns(grid)
+    axes = [grid.names.index(heading) for heading in coordinate_headings(grid.names)]
     rows = (
         places_of(names, grid.labels(grid.names.index("Name")).to_list()) if "Name" in grid.names else [None]
     )

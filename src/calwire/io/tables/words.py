@@ -14,25 +14,31 @@ SECONDS_IN = {
 }
 
 
-def _words(text: str) -> frozenset[str]:
+def vocabulary(text: str) -> frozenset[str]:
+    """The words of a text, as a set."""
     return frozenset(text.split())
 
 
-TIME = _words("time times timestamp timestamps timepoint elapsed datetime clock zeit temps tiempo tempo")
-FRAME = _words("frame frames slice framenumber")
-INDEX = _words("index idx unnamed row sample samples")
-CELL = _words("cell cells cellid roi rois neuron neurons unit component name names label id")
-FILLER = _words("number num no nr id name index idx")
-SUMMARY = _words("mean average avg median sum total totals sd std stdev stddev sem err min max count")
-OVERALL = _words("all of cells rois neurons population grand global trace signal f df dff intensity")
-NOT_A_CELL = _words(
+TIME = vocabulary("time times timestamp timestamps timepoint elapsed datetime clock zeit temps tiempo tempo")
+FRAME = vocabulary("frame frames slice framenumber")
+INDEX = vocabulary("index idx unnamed row sample samples")
+CELL = vocabulary("cell cells cellid roi rois neuron neurons unit component name names label id")
+FILLER = vocabulary("number num no nr id name index idx")
+SUMMARY = vocabulary("mean average avg median sum total totals sd std stdev stddev sem err min max count")
+OVERALL = vocabulary("all of cells rois neurons population grand global trace signal f df dff intensity")
+NOT_A_CELL = vocabulary(
     "background bg bkg bkgd bckg stim stimulus stimuli stimulation trigger ttl marker event events led laser "
     "speed velocity temperature trial condition note notes comment comments date reward lick pupil"
 )
-SERIES = _words(
+SERIES = vocabulary(
     "raw dff df denoised deconv deconvolved spikes spks neuropil fneu norm normalized normalised "
     "smooth smoothed filtered corrected zscore ratio"
 )
+POSITION = vocabulary("position pos centroid center centre coord coords coordinate location loc com med")
+NOT_A_POSITION = vocabulary(
+    "size width height area radius diameter scale shift offset sd std sigma min max bbox mean intensity snr"
+)
+LENGTH_UNITS = vocabulary("px pixel pixels um \N{GREEK SMALL LETTER MU}m mm micron microns in")
 
 
 def words_in(name: str) -> list[str]:
@@ -40,10 +46,10 @@ def words_in(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).casefold())
 
 
-def is_named(name: str, vocabulary: frozenset[str]) -> bool:
+def is_named(name: str, meaning: frozenset[str]) -> bool:
     """Whether the name says this and no more, as "ROI number" does for CELL and "ROI 3" does not."""
     words = set(words_in(name))
-    return bool(words & vocabulary) and words <= vocabulary | FILLER
+    return bool(words & meaning) and words <= meaning | FILLER
 
 
 def is_summary(name: str) -> bool:
