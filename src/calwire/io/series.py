@@ -12,25 +12,32 @@ Shapes = Mapping[str, Sequence[int]]
 
 
 def listed(shapes: Shapes) -> str:
+    """The names with their shapes, as one phrase."""
     shown = [f"{name} ({shape_text(shape)})" for name, shape in list(shapes.items())[:MOST_LISTED]]
     more = len(shapes) - len(shown)
     return ", ".join(shown) + (f" and {more} more" if more else "")
 
 
 def ambiguous(cause: str, shapes: Shapes) -> InputError:
+    """The error that asks which series to read."""
     return InputError(f"{cause}. Pick one with --series NAME (series= in Python): {listed(shapes)}.")
 
 
-def named(wanted: str, shapes: Shapes) -> str:
-    """The series with this full name, or else the only one whose name ends in it or passes through it."""
+def matching(wanted: str, shapes: Shapes) -> list[str]:
+    """The series with this full name, or else those whose names end in it, or else pass through it."""
     if wanted in shapes:
-        return wanted
+        return [wanted]
     part = _as_path(wanted)
-    matches = (
+    return (
         [name for name in shapes if _as_path(name) == part]
         or [name for name in shapes if _as_path(name).endswith(part)]
         or [name for name in shapes if part in _as_path(name)]
     )
+
+
+def named(wanted: str, shapes: Shapes) -> str:
+    """The only series that is `matching`. Otherwise the error lists the choices."""
+    matches = matching(wanted, shapes)
     if not matches:
         raise ambiguous(f"There is no series named {wanted!r}", shapes)
     if len(matches) > 1:
@@ -47,3 +54,11 @@ def taken(name: str, shapes: Shapes) -> str:
     """The note on which series was read, and what else there was."""
     others = {other: shape for other, shape in shapes.items() if other != name}
     return f"Traces from {name!r}" + (f"; --series picks another: {listed(others)}." if others else ".")
+
+
+def holds_spikes(name: str) -> str:
+    """What to tell a user whose series is an estimate of spikes."""
+    return (
+        f"{name} holds deconvolved activity or spike times, not fluorescence. calwire infers spikes itself, "
+        "so give the fluorescence traces that they were made from."
+    )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import reduce
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,14 +13,15 @@ from calwire.io.formats import hdf5, rois
 from calwire.io.stored import Choices, Stored
 
 NOISY = "C+YrA"
-DEFAULT_RATE = 30
 
 
 def holds(file: Any) -> bool:
+    """Whether CaImAn wrote this open HDF5 file."""
     return hdf5.child(file, "estimates/C") is not None
 
 
 def read(file: Any, choices: Choices) -> Stored:
+    """The accepted components, by default with their noise."""
     nodes = {name: hdf5.child(file, f"estimates/{name}") for name in ("C", "YrA", "F_dff", "S")}
     shapes = {name: node.shape for name, node in nodes.items() if hdf5.holds_numbers(node) and node.ndim == 2}
     if "C" not in shapes or 0 in shapes["C"]:
@@ -31,14 +31,9 @@ def read(file: Any, choices: Choices) -> Stored:
     name = next(iter(shapes)) if choices.series is None else series.named(choices.series, shapes)
     traces = reduce(np.add, (hdf5.values(nodes[part]) for part in name.split("+")))
     notes = [series.taken(name, shapes)]
-    rows, labels = np.arange(len(traces)), hdf5.numbers(file, "estimates/idx_components")
-    if labels is not None:
-        if not np.isin(labels, rows).all():
-            raise InputError(
-                "idx_components names components that the file lacks. Run evaluate_components and save again."
-            )
-        rows, note = rois.accepted(np.isin(rows, labels), "idx_components")
-        notes.append(note)
+    cells, source = _accepted(file, len(traces))
+    rows, note = rois.accepted(cells, source)
+    notes += [note] * bool(source)
     notes.append("Names are CaImAn's component numbers, from 0.")
     positions = _centres(file)
     if positions is not None and len(positions) == len(traces):
@@ -51,33 +46,42 @@ def read(file: Any, choices: Choices) -> Stored:
         traces[rows],
         cells_in_rows=True,
         rate=rate,
-        rate_source="CaImAn's fr" + " (also its default: check it)" * (rate == DEFAULT_RATE),
+        rate_source=rois.rate_source("CaImAn's fr", "CaImAn", rate),
         positions=None if positions is None else positions[rows],
         names=[str(row) for row in rows],
         notes=tuple(notes),
+        guesses=(series.holds_spikes(name),) * (name == "S"),
     )
+
+
+def _accepted(file: Any, count: int) -> tuple[np.ndarray, str]:
+    """CaImAn's evaluation fills idx_components, and curation in its window the two other lists."""
+    names = ["accepted_list", "idx_components", "rejected_list", "idx_components_bad"]
+    lists = {name: rows for name in names if (rows := hdf5.numbers(file, f"estimates/{name}")) is not None}
+    fitting = [name for name, rows in lists.items() if np.isin(rows, np.arange(count)).all()]
+    if "idx_components" in lists:
+        if "idx_components" not in fitting:
+            raise InputError(
+                "idx_components names components that the file lacks. Run evaluate_components and save again."
+            )
+        fitting = [name for name in fitting if name != "idx_components_bad"]
+    elif len(fitting) < len(lists) or hdf5.child(file, "estimates/discarded_components/C") is not None:
+        fitting = []  # select_components has dropped components since, so the lists' numbers are stale
+    masks = {name: np.isin(np.arange(count), lists[name]) for name in fitting}
+    accepting = {name: masks[name] for name in names[:2] if name in masks}
+    if "accepted_list" in accepting and not accepting["accepted_list"].any():
+        del accepting["accepted_list"]
+    return rois.curated(count, accepting, {name: masks[name] for name in names[2:] if name in masks})
 
 
 def _centres(file: Any) -> np.ndarray | None:
-    """Each footprint's centre as x, y[, z]. Pixels count in Fortran order over height, width[, depth]."""
-    dense = hdf5.numbers(file, "estimates/A")
-    weights, pixels, ends, shape = (
-        hdf5.numbers(file, f"estimates/A/{part}") for part in ("data", "indices", "indptr", "shape")
-    )
-    if dense is not None and dense.ndim == 2:
-        size = len(dense)
-        footprints = [(np.flatnonzero(column), column[column != 0]) for column in dense.T]
-    elif weights is not None and pixels is not None and ends is not None and shape is not None:
-        size = shape[0]
-        footprints = [(pixels[start:stop], weights[start:stop]) for start, stop in pairwise(ends)]
-    else:
+    footprints: Any = hdf5.numbers(file, "estimates/A")
+    if (shape := hdf5.numbers(file, "estimates/A/shape")) is not None:
+        footprints = hdf5.sparse(hdf5.child(file, "estimates/A"), ("data", "indices", "indptr"), tuple(shape))
+    if footprints is None or footprints.ndim != 2:
         return None
     for place in ("dims", "estimates/dims", "params/data/dims"):
-        dims = hdf5.numbers(file, place)
-        if dims is not None and dims.shape in ((2,), (3,)) and dims.prod() == size:
-            centres = [
-                rois.weighted_centre(np.column_stack(np.unravel_index(at, dims.astype(int), "F")), weight)
-                for at, weight in footprints
-            ]
-            return np.reshape(centres, (-1, len(dims)))[:, [1, 0, 2][: len(dims)]]
+        size = hdf5.numbers(file, place)
+        if size is not None and size.shape in ((2,), (3,)) and size.prod() == footprints.shape[0]:
+            return rois.footprint_centres(footprints, size.astype(int).tolist())
     return None

@@ -9,6 +9,7 @@ from calwire.io.stored import Choices, Stored
 
 
 def read(path: Path, choices: Choices) -> Stored:
+    """The recording in an NWB file, a CaImAn file or any other HDF5 file."""
     with hdf5.opened(path) as file:
         if nwb.holds(file):
             return nwb.read(file, choices)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from calwire.errors import InputError
-from calwire.io.formats.variables import Variable
+from calwire.io.formats.arrays import Variable
 from calwire.io.stored import decoding, require_room
 
 MOST_LINKS = 16
@@ -20,6 +20,7 @@ ELSEWHERE = "{} is stored in another file, which is not opened. Give that file, 
 
 @contextmanager
 def opened(path: Path) -> Iterator[Any]:
+    """The file, open for reading. A failure within the block is reported as a damaged file."""
     import h5py
 
     with decoding("an HDF5 file"), h5py.File(path, "r", locking=False) as file:
@@ -27,6 +28,7 @@ def opened(path: Path) -> Iterator[Any]:
 
 
 def is_group(node: Any) -> bool:
+    """Whether a node holds other nodes."""
     return hasattr(node, "keys")
 
 
@@ -75,11 +77,36 @@ def numbers(group: Any, path: str) -> np.ndarray | None:
     return values(node) if holds_numbers(node) else None
 
 
+def texts(dataset: Any) -> list[str]:
+    """The values of a dataset as text."""
+    items = values(dataset).ravel().tolist()
+    return [item.decode(errors="replace") if isinstance(item, bytes) else str(item) for item in items]
+
+
+def sparse(group: Any, parts: tuple[str, str, str], shape: tuple[int, ...]) -> Any:
+    """A matrix of compressed columns, from the datasets with its values, their rows and the columns' ends."""
+    from scipy.sparse import csc_array
+
+    data, rows, ends = (values(child(group, part)).ravel() for part in parts)
+    matrix = csc_array((data, rows.astype(np.int64), ends.astype(np.int64)), shape=shape)
+    matrix.check_format()  # SciPy's kernels trust the indices
+    return matrix
+
+
 def holds_numbers(node: Any) -> bool:
+    """Whether this is a dataset of numbers, and not a group, text or None."""
     return getattr(node, "shape", None) is not None and node.dtype.kind in "fiub"
 
 
+def holds_text(dataset: Any) -> bool:
+    """Whether a dataset holds strings."""
+    import h5py
+
+    return h5py.check_string_dtype(dataset.dtype) is not None
+
+
 def text(node: Any, attribute: str) -> str:
+    """An attribute as text; empty if there is none."""
     value = node.attrs.get(attribute, "")
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
@@ -97,6 +124,7 @@ def variables(file: Any) -> dict[str, Variable]:
 
 
 def external_links(file: Any) -> list[str]:
+    """The paths that lead to other files."""
     import h5py
 
     links: dict[str, Any] = {}

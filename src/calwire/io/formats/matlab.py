@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from calwire.io.formats import hdf5, suite2p, variables
-from calwire.io.formats.variables import Variable
+from calwire.io.formats.arrays import Variable
 from calwire.io.stored import Choices, Stored, decoding, require_room
 
 DEEPEST = 8  # levels of structs and cells
@@ -20,11 +20,12 @@ Entries = Iterator[tuple[str, Variable | str]]
 
 
 def read(path: Path, choices: Choices) -> Stored:
+    """The recording in a .mat file, be it suite2p's Fall.mat or any other."""
     with decoding("a MATLAB file"), _entries(path) as entries:
         held = dict(entries)
         found = {name: item for name, item in held.items() if isinstance(item, Variable)}
-        if choices.series is None and suite2p.saved_in(found):
-            return suite2p.from_matlab(found)
+        if suite2p.saved_in(found, choices):
+            return suite2p.from_matlab(path, found, choices)
         objects = {name: item for name, item in held.items() if isinstance(item, str)}
         return variables.choose(found, choices, _unreadable(objects))
 
@@ -36,6 +37,11 @@ def _unreadable(objects: dict[str, str]) -> str:
             return (
                 f"{variable} is a MATLAB {kind}, which only MATLAB can decode. To use it, run "
                 f"write{kind}({variable}, 'traces.csv') there, or save table2array({variable})."
+            )
+        if kind == "Sources2D":
+            return (
+                f"{name} is CNMF-E's Sources2D object, which only MATLAB can decode. There, run "
+                f"results = {name.replace('/', '.')}.obj2struct(); save('results.mat', 'results')."
             )
     for name, kind in objects.items():
         if kind not in ("string", "datetime", "duration", "function_handle"):
@@ -86,23 +92,22 @@ def _walk(value: Any, path: tuple[str, ...]) -> Entries:
         else:
             yield from _walk({str(number): item for number, item in enumerate(items, 1)}, path)
     elif hasattr(value, "toarray"):
-        yield name, Variable(value.shape, value.dtype, value.toarray)
+        yield name, Variable(value.shape, value.dtype, lambda: value)
     else:
         yield name, Variable.of(value)
 
 
 def _walk_hdf5(node: Any, path: tuple[str, ...], within: tuple[Any, ...] = ()) -> Entries:
     name, kind = "/".join(path), hdf5.text(node, "MATLAB_class")
-    if (
-        len(path) > DEEPEST
-        or node in within
-        or node.attrs.get("MATLAB_empty")
-        or "MATLAB_sparse" in node.attrs
-    ):
+    if len(path) > DEEPEST or node in within or node.attrs.get("MATLAB_empty"):
         return
     within = (*within, node)
     if "MATLAB_object_decode" in node.attrs:
         yield name, kind
+    elif "MATLAB_sparse" in node.attrs:
+        if (data := hdf5.child(node, "data")) is not None:  # a matrix of zeros has none
+            shape = (int(node.attrs["MATLAB_sparse"]), len(hdf5.child(node, "jc")) - 1)
+            yield name, Variable(shape, data.dtype, lambda: hdf5.sparse(node, ("data", "ir", "jc"), shape))
     elif hdf5.is_group(node):
         for field, item in hdf5.members(node):
             if field.startswith("#"):

@@ -16,6 +16,7 @@ from calwire.io.formats import rois
 from calwire.io.stored import Choices, Stored, decoding, require_room
 
 TRACES = ("C", "YrA", "S")
+DESCRIPTIONS = {"C": ["Minian's C is denoised."], "YrA": ["Minian's YrA is the raw form of C."]}
 # Codecs that only move bytes. Others, such as pickle, can run code.
 CODECS = {"blosc", "zstd", "zlib", "gzip", "bz2", "lz4", "bytes", "transpose", "shuffle", "delta", "crc32c"}
 CODECS |= {"sharding_indexed"}
@@ -28,30 +29,41 @@ def _folder(path: Path) -> Path | None:
 
 
 def accepts(path: Path) -> bool:
+    """Whether this is Minian's folder, its parent or one of its stores."""
     return path.is_dir() and _folder(path) is not None
 
 
 def read(path: Path, choices: Choices) -> Stored:
+    """The units that curation kept, with those that it merged as one."""
     folder = _folder(path) or path
     with decoding("a Minian store"):
         arrays = {name: _opened(folder, name, name) for name in TRACES if (folder / f"{name}.zarr").is_dir()}
         shapes = {name: array.shape for name, (array, _) in arrays.items()}
-        name = series.named(choices.series or (path.stem if path.stem in shapes else "C"), shapes)
+        name = series.named(choices.series or (path.stem if path.stem in shapes else _default(folder)), shapes)
         array, axes = arrays[name]
         if sorted(axes) != ["frame", "unit_id"]:
             raise InputError(
                 f"{name}.zarr has the axes {axes}, not unit_id and frame. Give Minian's own output."
             )
-        units, frames = (_values(_opened(folder, name, axis)[0]) for axis in ("unit_id", "frame"))
-        notes = [series.taken(name, shapes), "Names are Minian's unit ids."]
-        if name == "C":
-            notes.append("Minian's C is denoised.")
-        traces, positions = _values(array), _centres(folder, units)
+        units, frames = _coordinate(folder, name, "unit_id"), _coordinate(folder, name, "frame")
+        traces = _values(array) if axes[0] == "unit_id" else _values(array).T
+        positions, labels = _centres(folder, units), _unit_labels(folder, units)
+    notes = [series.taken(name, shapes), "Names are Minian's unit ids.", *DESCRIPTIONS.get(name, ())]
+    if not np.array_equal(labels, units):
+        kept = len(rois.accepted(labels >= 0, "unit_labels")[0])
+        units = np.unique(labels[labels >= 0]).astype(int)
+        traces = np.array([traces[labels == unit].mean(axis=0) for unit in units])
+        if positions is not None:
+            positions = np.array([positions[labels == unit].mean(axis=0) for unit in units])
+        notes.append(
+            f"As unit_labels says, {len(labels) - kept} units were discarded, and {kept - len(units)} were "
+            "merged into others by averaging."
+        )
     if positions is not None:
         notes.append("Positions are the footprints' centres, in pixels.")
     return Stored(
         traces,
-        cells_in_rows=axes[0] == "unit_id",
+        cells_in_rows=True,
         rate_source=f"from the Miniscope's {STAMPS}",
         no_rate=f"Minian stores no frame rate, and no {STAMPS} for these frames lies beside its folder",
         times=_times(folder, frames),
@@ -59,7 +71,31 @@ def read(path: Path, choices: Choices) -> Stored:
         positions=positions,
         names=[str(unit) for unit in units],
         notes=tuple(notes),
+        guesses=(series.holds_spikes(name),) * (name == "S"),
     )
+
+
+def _default(folder: Path) -> str:
+    """YrA is the raw form of C, unless it is left from a step before units were merged or dropped."""
+    current = (folder / "YrA.zarr").is_dir() and all(
+        np.array_equal(_coordinate(folder, "YrA", axis), _coordinate(folder, "C", axis))
+        for axis in ("unit_id", "frame")
+    )
+    return "YrA" if current else "C"
+
+
+def _unit_labels(folder: Path, units: np.ndarray) -> np.ndarray:
+    """Each unit's id after curation in Minian's viewer: -1 if discarded, and shared by merged units."""
+    for store in ("C", "A", "S", "unit_labels"):
+        if (folder / f"{store}.zarr" / "unit_labels").is_dir():
+            ids, labels = _coordinate(folder, store, "unit_id"), _coordinate(folder, store, "unit_labels")
+            curated = dict(zip(ids, labels, strict=True))
+            return np.array([curated.get(unit, -1) for unit in units])
+    return units
+
+
+def _coordinate(folder: Path, store: str, name: str) -> np.ndarray:
+    return _values(_opened(folder, store, name)[0])
 
 
 def _opened(folder: Path, store: str, name: str) -> tuple[Any, list[str]]:
@@ -111,7 +147,7 @@ def _centres(folder: Path, units: np.ndarray) -> np.ndarray | None:
     if not (folder / "A.zarr").is_dir():
         return None
     footprints, axes = _opened(folder, "A", "A")
-    rows = {unit: row for row, unit in enumerate(_values(_opened(folder, "A", "unit_id")[0]))}
+    rows = {unit: row for row, unit in enumerate(_coordinate(folder, "A", "unit_id"))}
     if sorted(axes) != ["height", "unit_id", "width"] or not set(units) <= rows.keys():
         return None
     along = axes.index("unit_id")

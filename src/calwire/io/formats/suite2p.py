@@ -1,10 +1,10 @@
-"""What suite2p 0.14 and 1.x save: a folder for each plane, their `combined` view, and Fall.mat."""
+"""The files that suite2p 0.14 and 1.x save: a folder for each plane, their `combined` view, and Fall.mat."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,55 +12,23 @@ import numpy as np
 
 from calwire.errors import InputError
 from calwire.io import series
-from calwire.io.formats import pickles, rois
+from calwire.io.formats import pickles, rois, suite2p_plane
+from calwire.io.formats.arrays import Variables
 from calwire.io.formats.npy import read_array
-from calwire.io.formats.variables import Variables
-from calwire.io.stored import Choices, Stored, decoding, naming, require_room, shape_text
+from calwire.io.formats.suite2p_plane import STAT_KEYS, Plane, Settings, bad_frames, settings_in
+from calwire.io.stored import Choices, Stored, decoding, naming, require_room
 
+SETTINGS_FILES = ("db.npy", "reg_outputs.npy", "ops.npy", "settings.npy")  # the later overrides the earlier
 COMPANIONS = ("Fneu.npy", "iscell.npy", "stat.npy", "ops.npy", "settings.npy")
-PLANE_FILES = ("F.npy", "F_chan2.npy", "Fneu_chan2.npy", "spks.npy", "redcell.npy", "db.npy", *COMPANIONS)
-# Where each setting lies, in 1.x and then in 0.14.
-SETTINGS = {
-    "fs": ("fs",),
-    "coefficient": ("extraction/neuropil_coefficient", "neucoeff"),
-    "height": ("Ly",),
-    "width": ("Lx",),
-}
-DEFAULT_RATE = 10
-
-
-@dataclass
-class _Plane:
-    """One folder or Fall.mat, with all of its ROIs. `places` holds x, y and the plane's number."""
-
-    name: str
-    fluorescence: np.ndarray
-    neuropil: np.ndarray | None
-    labels: np.ndarray | None
-    places: np.ndarray | None
-    settings: dict[str, float]
-    notes: list[str] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        shape = self.fluorescence.shape
-        if len(shape) != 2:
-            raise InputError(f"F of {self.name} is not a matrix of ROIs by frames. Run suite2p again.")
-        for what, array, axes in (
-            ("Fneu", self.neuropil, 2),
-            ("iscell", self.labels, 1),
-            ("stat", self.places, 1),
-        ):
-            if array is not None and array.shape[:axes] != shape[:axes]:
-                raise InputError(
-                    f"In {self.name}, F is {shape_text(shape)} but {what} is {shape_text(array.shape)}. "
-                    "They come from different runs; keep the files of one run together."
-                )
+PLANE_FILES = ("F.npy", "F_chan2.npy", "Fneu_chan2.npy", "spks.npy", "redcell.npy", "detect_outputs.npy")
+SECOND_CHANNEL = "_chan2"
 
 
 def accepts(path: Path) -> bool:
+    """Whether this is a plane's folder or file, or a folder above the planes."""
     if path.is_dir():
         return _is_plane(path) or bool(_plane_folders(path))
-    return path.name in PLANE_FILES and _is_plane(path.parent)
+    return path.name in (*PLANE_FILES, *SETTINGS_FILES, *COMPANIONS) and _is_plane(path.parent)
 
 
 def _is_plane(folder: Path) -> bool:
@@ -76,12 +44,19 @@ def _plane_folders(folder: Path) -> dict[str, Path]:
 
 
 def read(path: Path, choices: Choices) -> Stored:
+    """The accepted cells of the chosen planes. A series names a plane, F_chan2, or both: plane1/F_chan2."""
     single = path if path.is_dir() else path.parent
     folders = {single.resolve().name: single} if _is_plane(single) else _plane_folders(path)
-    channel = "_chan2" if path.name.endswith("_chan2.npy") else ""
-    chosen = _chosen(folders, choices.series)
-    planes = [_from_folder(name, folders[name], channel) for name in chosen]
-    return _stacked(planes, f"F{channel}.npy of {', '.join(chosen)}")
+    wanted, _, array = (choices.series or "").rpartition("/")
+    if array not in ("F", "F_chan2"):
+        wanted, array = choices.series or "", path.stem if path.is_file() else "F"
+    channel = SECOND_CHANNEL if array.endswith(SECOND_CHANNEL) else ""
+    planes = [_from_folder(name, folders[name], channel) for name in _chosen(folders, wanted or None)]
+    if not wanted and len(planes) > 1:
+        flyback = {f"plane{number:.0f}" for plane in planes for number in plane.settings.get("ignore_flyback", ())}
+        planes = [plane for plane in planes if plane.name not in flyback] or planes
+    source = f"F{channel}.npy of {', '.join(plane.name for plane in planes)}"
+    return _together(planes, source, not channel and (folders[planes[0].name] / "F_chan2.npy").is_file())
 
 
 def _chosen(folders: dict[str, Path], wanted: str | None) -> list[str]:
@@ -111,164 +86,123 @@ def _array(folder: Path, name: str) -> np.ndarray | None:
         return read_array(folder / name) if (folder / name).is_file() else None
 
 
-def _from_folder(name: str, folder: Path, channel: str) -> _Plane:
-    notes: list[str] = []
-
-    def unpickled(file_name: str, extract: Callable[[list[Any]], Any]) -> Any:
-        if not (folder / file_name).is_file():
-            return None
-        try:
-            with (folder / file_name).open("rb") as file:
-                return extract(pickles.read_objects(file))
-        except Exception as error:  # whatever is wrong with a pickle, the traces do not depend on it
-            notes.append(f"{name}/{file_name} was not read: {str(error)[:200]}.")
-            return None
-
-    settings: dict[str, float] = {}
-    for file_name in ("db.npy", "ops.npy", "settings.npy"):
-        settings |= unpickled(file_name, lambda items: _settings(lambda key: _nested(items[0], key))) or {}
-    places = unpickled(
-        "stat.npy",
-        lambda items: _places([(pickles.plain(roi["med"]), roi.get("iplane", 0)) for roi in items]),
-    )
-    fluorescence = _array(folder, f"F{channel}.npy")
-    if fluorescence is None:
-        raise InputError(f"{name} has no F{channel}.npy, which holds the traces. Give F.npy.")
-    neuropil, labels = _array(folder, f"Fneu{channel}.npy"), _array(folder, "iscell.npy")
-    return _Plane(name, fluorescence, neuropil, labels, places, settings, notes)
+def _unpickled(file: Path, extract: Callable[[list[Any]], Any], unread: list[str]) -> Any:
+    if not file.is_file():
+        return None
+    try:
+        with file.open("rb") as stream:
+            return extract(pickles.read_objects(stream))
+    except Exception as error:  # whatever is wrong with a pickle, the traces do not depend on it
+        unread.append(f"{file.resolve().parent.name}/{file.name} was not read: {str(error)[:200]}.")
+        return None
 
 
-def _nested(value: Any, key: str) -> Any:
-    for part in key.split("/"):
+def _settings(folder: Path, unread: list[str]) -> Settings:
+    def extract(items: list[Any]) -> Settings:
+        return settings_in(lambda path: _nested(items[0], path))
+
+    settings: Settings = {}
+    for name in SETTINGS_FILES:
+        settings |= _unpickled(folder / name, extract, unread) or {}
+    if folder.resolve().name == "combined":  # which keeps the bad frames of its last plane only
+        planes = [plane for name, plane in _plane_folders(folder / "..").items() if name != "combined"]
+        marked = [settings, *(_settings(plane, unread) for plane in planes)]
+        frames = max(len(each.get("badframes", ())) for each in marked)
+        settings["badframes"] = np.any([bad_frames(each, frames) for each in marked], axis=0)
+    return settings
+
+
+def _nested(value: Any, path: str) -> Any:
+    for part in path.split("/"):
         value = value.get(part) if isinstance(value, dict) else None
     return pickles.plain(value)
 
 
-def _settings(look_up: Callable[[str], Any]) -> dict[str, float]:
-    found = {}
-    for setting, keys in SETTINGS.items():
-        for key in reversed(keys):
-            value = np.asarray(look_up(key))
-            if value.size == 1 and value.dtype.kind in "fiu" and np.isfinite(value).all():
-                found[setting] = float(value.item())
-    return found
-
-
-def _places(medians_and_planes: list[tuple[Any, Any]]) -> np.ndarray:
-    return np.array([(med[-1], med[-2], plane) for med, plane in medians_and_planes], float).reshape(-1, 3)
-
-
-def saved_in(found: Variables) -> bool:
-    return {"F", "Fneu", "iscell"} <= found.keys()
-
-
-def from_matlab(found: Variables) -> Stored:
-    def value(name: str, default: Any = None) -> Any:
-        return found[name].read() if name in found else default
-
-    fluorescence, neuropil = np.atleast_2d(value("F")), np.atleast_2d(value("Fneu"))
-    count = len(fluorescence)
-    stat = [f"stat/{roi + 1}" for roi in range(count)] if count > 1 else ["stat"]
-    places = None
-    if all(f"{roi}/med" in found for roi in stat):
-        places = _places([(value(f"{roi}/med"), value(f"{roi}/iplane", 0)) for roi in stat])
-    settings = _settings(lambda key: value(f"ops/{key}"))
-    labels = np.atleast_2d(value("iscell")) if count == 1 else value("iscell")
-    return _stacked([_Plane("the file", fluorescence, neuropil, labels, places, settings)], "F")
-
-
-def _stacked(planes: list[_Plane], source: str) -> Stored:
-    notes = [f"Traces from suite2p's {source}.", *(note for plane in planes for note in plane.notes)]
-    labels = [
-        np.ones(len(plane.fluorescence), bool) if plane.labels is None else rois.is_accepted(plane.labels)
-        for plane in planes
+def _stat(items: list[Any]) -> list[dict[str, np.ndarray]]:
+    return [
+        {key: np.asarray(pickles.plain(roi[key]), float) for key in STAT_KEYS if key in roi or key == "med"}
+        for roi in items
     ]
-    rows, note = rois.accepted(np.concatenate(labels), "iscell")
-    unlabelled = all(plane.labels is None for plane in planes)
-    notes.append("There is no iscell.npy, so every ROI was kept." if unlabelled else note)
-    frames = max(plane.fluorescence.shape[1] for plane in planes)
-    traces = np.zeros((frames, len(rows)), np.result_type(planes[0].fluorescence, np.float32))
-    names: list[str] = []
-    for plane, accepted in zip(planes, labels, strict=True):
-        corrected, note = _corrected(plane, accepted)
-        traces[: corrected.shape[1], len(names) : len(names) + len(corrected)] = corrected.T
-        prefix = f"{plane.name}_" if len(planes) > 1 else ""
-        names += [f"{prefix}{roi}" for roi in np.flatnonzero(accepted)]
-        notes.append(note)
-    notes.append("Names are suite2p's ROI numbers, from 0.")
-    recorded = min(
-        _recorded_frames(plane) for plane, cells in zip(planes, labels, strict=True) if cells.any()
+
+
+def _from_folder(name: str, folder: Path, channel: str) -> Plane:
+    fluorescence, neuropil, iscell, redcell = (
+        _array(folder, f"{array}.npy") for array in (f"F{channel}", f"Fneu{channel}", "iscell", "redcell")
     )
-    if recorded < frames:
-        notes.append(f"Left out the last {frames - recorded} frames, which not every plane has.")
-    positions = _positions(planes, notes)
-    rates = {plane.settings["fs"] for plane in planes if plane.settings.get("fs", 0) > 0}
-    rate = min(rates) if len(rates) == 1 else None
-    unread = "".join(f"{note} " for plane in planes for note in plane.notes if "stat.npy" not in note)
-    return Stored(
-        traces,
-        cells_in_rows=False,
-        rate=rate,
-        rate_source="suite2p's fs" + " (also its default: check it)" * (rate == DEFAULT_RATE),
-        no_rate="The planes state different frame rates"
-        if rates
-        else f"{unread}suite2p's settings (ops.npy or settings.npy) are missing or give no frame rate",
-        keep=np.arange(frames) < recorded,
-        positions=None if positions is None else positions[rows],
-        names=names,
-        notes=tuple(dict.fromkeys(notes)),
+    if fluorescence is None:
+        raise InputError(f"{name} has no F{channel}.npy, which holds the traces. Give F.npy.")
+    unread: list[str] = []
+    settings, stat = _settings(folder, unread), _unpickled(folder / "stat.npy", _stat, unread)
+    return Plane(name, fluorescence, neuropil, iscell, redcell, stat, settings, unread)
+
+
+def saved_in(found: Variables, choices: Choices) -> bool:
+    """Whether these are the variables of a Fall.mat, and its fluorescence is wanted."""
+    wanted = choices.series or "F"
+    return wanted in ("F", "F_chan2") and {wanted, "Fneu", "iscell"} <= found.keys()
+
+
+def from_matlab(path: Path, found: Variables, choices: Choices) -> Stored:
+    """The accepted cells of a Fall.mat, brought up to date with the files that suite2p left beside it."""
+
+    def matrix(name: str) -> np.ndarray | None:
+        values = found[name].read() if name in found else np.empty(0)
+        by_roi = values.ndim == 1 and len(fluorescence) > 1
+        return None if not values.size else values if by_roi else np.atleast_2d(values)
+
+    array = choices.series or "F"
+    channel, fluorescence = array.removeprefix("F"), np.atleast_2d(found[array].read())
+    places = [f"stat/{roi + 1}" for roi in range(len(fluorescence))] if len(fluorescence) > 1 else ["stat"]
+    stat = [{key: found[f"{at}/{key}"].read() for key in STAT_KEYS if f"{at}/{key}" in found} for at in places]
+    plane = Plane(
+        path.name,
+        fluorescence,
+        matrix(f"Fneu{channel}"),
+        matrix("iscell"),
+        matrix("redcell"),
+        stat=stat if all("med" in roi for roi in stat) else None,
+        settings=settings_in(lambda key: found[f"ops/{key}"].read() if f"ops/{key}" in found else None),
     )
+    if path.name.lower() == "fall.mat":
+        plane = _updated(plane, path.parent)
+    return _together([plane], array, not channel and "F_chan2" in found)
 
 
-def _corrected(plane: _Plane, accepted: np.ndarray) -> tuple[np.ndarray, str]:
-    if plane.neuropil is None:
-        return plane.fluorescence[accepted], f"{plane.name} has no Fneu.npy, so no neuropil was subtracted."
-    coefficient = plane.settings.get("coefficient", rois.NEUROPIL_COEFFICIENT)
-    source = "stored" if "coefficient" in plane.settings else "default"
-    note = f"Neuropil subtracted with suite2p's {source} coefficient: F - {coefficient:g} Fneu."
-    return plane.fluorescence[accepted] - coefficient * plane.neuropil[accepted], note
+def _updated(plane: Plane, folder: Path) -> Plane:
+    """Curation in suite2p's window changes only the .npy files, and 1.x leaves settings out of Fall.mat."""
+    iscell, redcell = _array(folder, "iscell.npy"), _array(folder, "redcell.npy")
+    beside = _settings(folder, plane.guesses)
+    plane.settings = beside | plane.settings
+    if beside.get("badframes", np.zeros(0)).any():
+        plane.settings["badframes"] = beside["badframes"]
+    if iscell is None or plane.iscell is None:
+        return plane
+    before, now = rois.is_accepted(plane.iscell), rois.is_accepted(iscell)
+    if len(now) != len(before):
+        raise InputError(
+            f"It has {len(before)} ROIs, but iscell.npy beside it has {len(now)}, as after ROIs were drawn or "
+            f"merged. Give the folder, {folder}, or move Fall.mat out of it to read it as it is."
+        )
+    if not np.array_equal(now, before):
+        plane.guesses.append(
+            f"Fall.mat accepts {before.sum()} cells, and disagrees with iscell.npy beside it, which accepts "
+            f"{now.sum()}. iscell.npy was used, because curation in suite2p changes only that file."
+        )
+    return replace(plane, iscell=iscell, redcell=plane.redcell if redcell is None else redcell)
 
 
-def _is_combined(plane: _Plane) -> bool:
-    return plane.name == "combined" or (plane.places is not None and len(set(plane.places[:, 2])) > 1)
-
-
-def _recorded_frames(plane: _Plane) -> int:
-    """The frames before the zeros with which the combined view pads its shorter planes."""
-    frames = plane.fluorescence.shape[1]
-    if not _is_combined(plane):
-        return frames
-    padded = plane.fluorescence[plane.fluorescence[:, -1] == 0] != 0
-    return frames - int(padded[:, ::-1].argmax(axis=1).max(initial=0))
-
-
-def _positions(planes: list[_Plane], notes: list[str]) -> np.ndarray | None:
-    places = [plane.places for plane in planes if plane.places is not None]
-    if len(places) < len(planes):
-        return None
-    if len(planes) == 1 and not _is_combined(planes[0]):
-        notes.append("Positions from stat, in pixels.")
-        return places[0][:, :2]
-    if len(planes) > 1:
-        for plane, place in zip(planes, places, strict=True):
-            place[:, 2] = int(plane.name.removeprefix("plane"))
-    else:
-        _untile(places[0], planes[0].settings, notes)
-    notes.append("Positions from stat: x and y in pixels within each plane, and the plane's number as z.")
-    return np.concatenate(places)
-
-
-def _untile(places: np.ndarray, settings: dict[str, float], notes: list[str]) -> None:
-    """Undo the combined view's layout, in which the planes lie side by side in a grid on one canvas."""
-    plane = places[:, 2].astype(int)
-    count = plane.max() + 1
-    canvas = np.array([settings.get("width", 0), settings.get("height", 0)])
-    for across in range(1, min(count, 1000) + 1) if canvas.all() else ():
-        tile = canvas / [across, -(-count // across)]
-        within = places[:, :2] - np.column_stack([plane % across, plane // across]) * tile
-        if ((within >= 0) & (within < tile)).all():
-            places[:, :2] = within
-            return
-    for number in np.unique(plane):
-        places[plane == number, :2] -= places[plane == number, :2].min(axis=0)
-    notes.append("The planes' size is not stated, so they were aligned by their outermost ROIs.")
+def _together(planes: list[Plane], source: str, has_second_channel: bool) -> Stored:
+    other = "; --series F_chan2 picks the other channel" * has_second_channel
+    notes = [f"Traces from suite2p's {source}{other}."]
+    accepted = rois.accepted(np.concatenate([plane.cells for plane in planes]), "iscell")[1]
+    unlabelled = all(plane.iscell is None for plane in planes)
+    notes.append("There is no iscell.npy, so every ROI was taken as a cell." if unlabelled else accepted)
+    if parts := sum(plane.merged_away.sum() for plane in planes):
+        notes.append(f"Left out {parts} ROIs that were merged into others by hand.")
+    stored = rois.side_by_side({plane.name: suite2p_plane.stored(plane, len(planes) > 1) for plane in planes})
+    marked = [bad_frames(plane.settings, len(stored.traces)) for plane in planes if plane.cells.any()]
+    if bad := np.any(marked, axis=0).sum():
+        notes.append(f"Left out {bad} frames that suite2p marks as bad (badframes).")
+    if stored.joins:
+        notes.append(f"suite2p joined {len(stored.joins) + 1} recordings. No lag crosses a join.")
+    return replace(stored, notes=(*notes, "Names are suite2p's ROI numbers, from 0.", *stored.notes))
