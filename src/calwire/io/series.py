@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 
 from calwire.errors import InputError
 from calwire.io.stored import shape_text
 
 MOST_LISTED = 30
+PROCESSED = "denoised|smoothed|smooth|filtered"
 Shapes = Mapping[str, Sequence[int]]
 
 
@@ -54,6 +56,21 @@ def taken(name: str, shapes: Shapes) -> str:
     """The note on which series was read, and what else there was."""
     others = {other: shape for other, shape in shapes.items() if other != name}
     return f"Traces from {name!r}" + (f"; --series picks another: {listed(others)}." if others else ".")
+
+
+def raw_form(names: Collection[str]) -> str | None:
+    """The series that is plainly the raw form of all the others, as C_raw is of C, or x of x_denoised."""
+    words = {name: re.sub(r"[\W_]", "", name.lower()) for name in names}
+    if len({stem(name) for name in names}) != 1 or len(names) < 2:
+        return None
+    plain = [name for name, word in words.items() if not re.search(PROCESSED, word)]
+    raw = [name for name in plain if words[name] != stem(name)] or plain
+    return raw[0] if len(raw) == 1 else None
+
+
+def stem(name: str) -> str:
+    """A name without case, punctuation, or the words that tell one form of a series from another."""
+    return re.sub(f"^raw|raw$|{PROCESSED}", "", re.sub(r"[\W_]", "", name.lower()))
 
 
 def holds_spikes(name: str) -> str:

@@ -14,7 +14,7 @@ from calwire.io.stored import require_room
 
 @dataclass(frozen=True)
 class Variable:
-    """An array that is known by its header, and read only when it is wanted. `fetch` may give a sparse one."""
+    """An array that is known by its header, and read only when it is wanted. `fetch` may be sparse."""
 
     shape: tuple[int, ...]
     dtype: np.dtype

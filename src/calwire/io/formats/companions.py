@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from calwire.io.clock import in_seconds, is_clock
+from calwire.core.clock import in_seconds, is_clock
 from calwire.io.formats import rois
 from calwire.io.formats.arrays import Variable, Variables, word
 from calwire.io.stored import Stored
@@ -27,6 +27,7 @@ POSITIONS = re.compile(r"(cell|roi|neuron)?(positions?|pos|xyz?|coords|coordinat
 ACCEPTED = re.compile(r"iscell|(is)?accepted|keep|(is)?(good|valid)(cells?|rois?|neurons?)")
 REJECTED = re.compile(r"(is)?rejected|(is)?bad(cells?|rois?|neurons?)")
 ACCEPTED_ROWS = re.compile(r"idxcomponents")  # CaImAn's list, which counts from 0
+GOOD_FRAMES = re.compile(r"keep|(good|valid)frames?")
 BAD_FRAMES = re.compile(r"badframes?")
 LABELS = re.compile(r"(cell|roi|neuron)(types?|class(es)?)|redcell|regions?|layers?")
 EVENTS = re.compile(r"spike|spks|event|stim|onset|peak")
@@ -37,8 +38,8 @@ Rings = list[Variables]
 def describes(name: str, axes: tuple[int, ...]) -> bool:
     """Whether an array says something about the frames or the cells."""
     if len(axes) == 1:
-        patterns = (TIMES, FRAME_NUMBERS, NAMES, ACCEPTED, REJECTED, ACCEPTED_ROWS, BAD_FRAMES, LABELS)
-        return any(pattern.fullmatch(word(name)) for pattern in patterns)
+        patterns = (TIMES, FRAME_NUMBERS, NAMES, ACCEPTED, REJECTED, ACCEPTED_ROWS, LABELS)
+        return any(pattern.fullmatch(word(name)) for pattern in (*patterns, GOOD_FRAMES, BAD_FRAMES))
     return min(axes) <= 3 and any(pattern.fullmatch(word(name)) for pattern in (POSITIONS, ACCEPTED, LABELS))
 
 
@@ -120,13 +121,17 @@ def with_times(stored: Stored, near: Rings) -> Stored:
     clocks = _clocks(near, TIMES, frames)
     if stored.joins and not clocks:
         trials = len(stored.joins) + 1
-        clocks = {name: np.tile(stamps, trials) for name, stamps in _clocks(near, TIMES, frames // trials).items()}
+        clocks = {
+            name: np.tile(stamps, trials) for name, stamps in _clocks(near, TIMES, frames // trials).items()
+        }
     for name, stamps in clocks.items():
         unit = re.search(r"(?:_|(?<=[a-z])(?=[A-Z])|time)(?i:(ms|sec|seconds|(?<=_)s))$", name)
-        if unit or in_seconds(stamps):
+        if unit or in_seconds(stamps, stored.traces):
             seconds = stamps / 1000 if unit and unit[1].lower() == "ms" else stamps
-            source = f"from the times in {name}" + ("" if unit else ", taken as seconds")
-            return replace(stored, times=seconds, rate_source=stored.rate_source if stored.rate else source)
+            if stored.rate:  # which `load` compares with the times
+                return replace(stored, times=seconds)
+            guesses = stored.guesses + (f"{name} states no unit, and was taken as seconds.",) * (not unit)
+            return replace(stored, times=seconds, rate_source=f"from the times in {name}", guesses=guesses)
     for name, stamps in (clocks or _clocks(near, FRAME_NUMBERS, frames)).items():
         no_rate = f"{name} holds frame numbers, or times in an unknown unit, and so gives no frame rate"
         return replace(stored, frame_numbers=stamps, no_rate=no_rate)
@@ -159,9 +164,11 @@ def with_cells(stored: Stored, near: Rings) -> Stored:
 def without_rejected(stored: Stored, near: Rings) -> Stored:
     """Leave out the cells and frames that the file marks as bad. The other cells keep their names."""
     frames, cells = stored.traces.shape
-    for name, bad in _masks(near, BAD_FRAMES, frames).items():
-        note = f"Left out {bad.sum()} frames that {name} marks as bad."
-        stored = replace(stored, keep=~bad, notes=(*stored.notes, note))
+    good, bad = _masks(near, GOOD_FRAMES, frames), _masks(near, BAD_FRAMES, frames)
+    keep, source = rois.curated(frames, good, bad)
+    if not keep.all():
+        note = f"Left out {frames - keep.sum()} frames, as marked in {source}."
+        stored = replace(stored, keep=keep, notes=(*stored.notes, note))
     accepting, rejecting = _masks(near, ACCEPTED, cells), _masks(near, REJECTED, cells)
     for name, variable in _matching(near, ACCEPTED_ROWS, lambda item: item.numeric).items():
         accepting[name] = np.isin(np.arange(cells), variable.read())
@@ -169,8 +176,8 @@ def without_rejected(stored: Stored, near: Rings) -> Stored:
     unused = [
         f"{name} was not used. To leave out cells or frames, save it as true or false for each."
         for pattern in (ACCEPTED, REJECTED, BAD_FRAMES)
-        for name in _matching(near, pattern, lambda item: item.numeric and len(item.axes) == 1)
-        if not any(name in _masks(near, pattern, length) for length in (cells, frames))
+        for name in _matching(near, pattern, lambda item: item.numeric and item.axes[:1] != (0,))
+        if name not in good | bad | accepting | rejecting
     ]
     stored = replace(stored, guesses=(*stored.guesses, *unused))
     marked, source = rois.curated(cells, accepting, rejecting)

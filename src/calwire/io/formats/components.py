@@ -31,7 +31,9 @@ class Layout:
 
 
 LAYOUTS = (
-    Layout("temporal_weights", (), "spatial_weights|info|config", "spatial_weights", False, "EXTRACT's traces"),
+    Layout(
+        "temporal_weights", (), "spatial_weights|info|config", "spatial_weights", False, "EXTRACT's traces"
+    ),
     Layout("C_raw", ("C",), CNMF_PARTS, "A", True, "CNMF-E's raw traces, of which C is the denoised form"),
     Layout("C", ("A", "YrA"), CNMF_PARTS, "A", True, "CNMF's denoised traces"),
     Layout("C", ("A", "S"), CNMF_PARTS, "A", True, "CNMF's denoised traces"),
@@ -54,7 +56,7 @@ def is_part(name: str, traces: str, layout: Layout) -> bool:
 
 
 def cells_in_rows(found: Variables, name: str, layout: Layout) -> bool | None:
-    """The tool's own orientation, if its footprints bear it out; people turn matrices that they save again."""
+    """The tool's own orientation, if its footprints bear it out; people turn what they save again."""
     footprints = found.get(sibling(name, layout.footprints))
     cells = found[name].shape[0 if layout.cells_in_rows else -1]
     return layout.cells_in_rows if footprints and footprints.shape[-1:] == (cells,) else None
@@ -80,7 +82,11 @@ def with_positions(stored: Stored, found: Variables, name: str, layout: Layout) 
     if len(footprints.shape) == 3:
         require_room(footprints.shape, footprints.dtype)
     centres = rois.footprint_centres(footprints.fetch().reshape((pixels, cells), order="F"), size)
-    return replace(stored, positions=centres, notes=(*stored.notes, "Positions are the footprints' centres, in pixels."))
+    if np.isnan(centres).all():
+        return stored
+    return replace(
+        stored, positions=centres, notes=(*stored.notes, "Positions are the footprints' centres, in pixels.")
+    )
 
 
 def _image_size(found: Variables, name: str, shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -39,7 +39,9 @@ def read(path: Path, choices: Choices) -> Stored:
     with decoding("a Minian store"):
         arrays = {name: _opened(folder, name, name) for name in TRACES if (folder / f"{name}.zarr").is_dir()}
         shapes = {name: array.shape for name, (array, _) in arrays.items()}
-        name = series.named(choices.series or (path.stem if path.stem in shapes else _default(folder)), shapes)
+        name = series.named(
+            choices.series or (path.stem if path.stem in shapes else _default(folder)), shapes
+        )
         array, axes = arrays[name]
         if sorted(axes) != ["frame", "unit_id"]:
             raise InputError(
@@ -56,8 +58,8 @@ def read(path: Path, choices: Choices) -> Stored:
         if positions is not None:
             positions = np.array([positions[labels == unit].mean(axis=0) for unit in units])
         notes.append(
-            f"As unit_labels says, {len(labels) - kept} units were discarded, and {kept - len(units)} were "
-            "merged into others by averaging."
+            f"As unit_labels says, {kept} of {len(labels)} units were kept. Averaging those that it merges "
+            f"leaves {len(units)} cells."
         )
     if positions is not None:
         notes.append("Positions are the footprints' centres, in pixels.")

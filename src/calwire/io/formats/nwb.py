@@ -60,11 +60,9 @@ class _Series:
 
     def companion(self, kind: str) -> _Series | None:
         """The series of this kind for the same ROIs and channel."""
-        for other in self.others:
-            if (other.kind, other.second_channel, other.table) == (kind, self.second_channel, self.table):
-                if np.array_equal(other.rows, self.rows):
-                    return other
-        return None
+        wanted = (kind, self.second_channel, self.table)
+        alike = [other for other in self.others if (other.kind, other.second_channel, other.table) == wanted]
+        return next((other for other in alike if np.array_equal(other.rows, self.rows)), None)
 
     @property
     def through_neuroconv(self) -> bool:
@@ -153,9 +151,9 @@ def _chosen(found: list[_Series], shapes: series.Shapes, wanted: str | None) -> 
     else:
         likely = [each for each in found if each.name in series.matching(wanted, shapes)]
     planes = {each.plane: each for each in likely if each.tool == "suite2p" and each.plane is not None}
-    if len(likely) > 1 and len(planes) == len(likely):
-        if len({re.sub(r"\d+$", "", each.name) for each in likely}) == 1:
-            return [planes[number] for number in sorted(planes)]
+    stems = {re.sub(r"\d+$", "", each.name) for each in likely}
+    if len(planes) == len(likely) and len(stems) == 1:
+        return [planes[number] for number in sorted(planes)]
     if wanted is not None:
         return [each for each in found if each.name == series.named(wanted, shapes)]
     if len(likely) != 1:
@@ -183,10 +181,14 @@ def _stored(chosen: _Series, among_others: bool) -> Stored:
     positions = _centres(chosen, rows)
     if positions is not None:
         if chosen.tool == "suite2p" and chosen.plane is not None:
-            positions = np.column_stack([positions[:, :2], np.full((len(rows), int(among_others)), chosen.plane)])
+            positions = np.column_stack(
+                [positions[:, :2], np.full((len(rows), int(among_others)), chosen.plane)]
+            )
         notes.append("Positions are the masks' centres, in pixels.")
     held = nwb_session.columns_of(chosen.table)
-    labels = {name: pl.Series(nwb_session.column(held[name]))[rows] for name in filter(LABELS.fullmatch, held)}
+    labels = {
+        name: pl.Series(nwb_session.column(held[name]))[rows] for name in filter(LABELS.fullmatch, held)
+    }
     notes += [f"Labels from the ROIs' {', '.join(labels)}."] * bool(labels)
     stored = Stored(
         traces if cells.all() else traces[:, cells],
@@ -206,7 +208,9 @@ def _restored(chosen: _Series, notes: list[str], guesses: list[str]) -> np.ndarr
     if chosen.tool == "suite2p" and len(traces) and not traces[-1].any() and traces.any():
         padding = int(traces[::-1].any(axis=1).argmax())
         traces = traces[:-padding]
-        notes.append(f"Left out the last {padding} frames, the zeros with which suite2p pads a shorter plane.")
+        notes.append(
+            f"Left out the frames of zeros ({padding}) with which suite2p pads a shorter plane."
+        )
     if chosen.kind != "raw":
         return traces
     if neuropil := chosen.companion("neuropil"):
@@ -266,7 +270,8 @@ def _timed(stored: Stored, chosen: _Series) -> Stored:
             return replace(stored, times=times, rate_source="from the series' timestamps")
         return replace(stored, no_rate=f"The series has {times.size} timestamps for {frames} frames")
     if rate := nwb_session.rate_of(chosen.group):
-        source = f"as {chosen.tool} stated it" if chosen.tool else "stated for the series"
+        typed_in = rate == rois.DEFAULT_RATES.get(chosen.tool or "")
+        source = f"stated by {chosen.tool}" if typed_in else "stated for the series"
         return replace(stored, rate=rate, rate_source=rois.rate_source(source, chosen.tool, rate))
     # The plane's rate is the camera's, or a form's default; the traces may have been averaged since.
     camera = hdf5.numbers(chosen.table, "imaging_plane/imaging_rate")

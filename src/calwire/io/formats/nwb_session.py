@@ -18,8 +18,16 @@ from calwire.io.stored import Stored
 STIMULUS_TABLES = re.compile(r"intervals/[^/]*(stim|presentation)[^/]*", re.IGNORECASE)
 # Columns that say what was presented, and not what the animal made of it.
 CONDITIONS = re.compile("stim|condition|type|orientation|direction|contrast|frequency|odou?r", re.IGNORECASE)
-TIMING = re.compile(r"(^|_)(id|times?|timestamps?|onset|offset|duration|start|stop|end|frame)$", re.IGNORECASE)
-BEHAVIOUR_CONTAINERS = ("BehavioralTimeSeries", "PupilTracking", "EyeTracking", "CompassDirection", "Position")
+TIMING = re.compile(
+    r"(^|_)(id|times?|timestamps?|onset|offset|duration|start|stop|end|frame)$", re.IGNORECASE
+)
+BEHAVIOUR_CONTAINERS = (
+    "BehavioralTimeSeries",
+    "PupilTracking",
+    "EyeTracking",
+    "CompassDirection",
+    "Position",
+)
 MOST_VARIABLES = 8  # in one series; more are a video's components or a skeleton's points
 
 
@@ -54,7 +62,8 @@ def columns_of(table: Any) -> dict[str, Any]:
         name: node
         for name, node in held.items()
         if node.shape == held["id"].shape and f"{name}_index" not in held
-        if hdf5.text(node, "neurodata_type") != "VectorIndex" and (hdf5.holds_numbers(node) or hdf5.holds_text(node))
+        if hdf5.text(node, "neurodata_type") != "VectorIndex"
+        and (hdf5.holds_numbers(node) or hdf5.holds_text(node))
     }
 
 
@@ -79,21 +88,30 @@ def with_session(stored: Stored, nodes: dict[str, Any], series: Any) -> Stored:
             marked |= (times >= begin) & (times < end)
         keep = keep & ~marked
         notes.append(f"Left out {marked.sum()} frames that lie within the file's invalid_times.")
-    stimuli, behaviour = _stimuli(nodes, start, stop, notes, guesses), _behaviour(nodes, start, stop, notes, guesses)
+    stimuli, behaviour = (
+        _stimuli(nodes, start, stop, notes, guesses),
+        _behaviour(nodes, start, stop, notes, guesses),
+    )
     return replace(
         stored, keep=keep, stimuli=stimuli, behaviour=behaviour, notes=tuple(notes), guesses=tuple(guesses)
     )
 
 
 def _periods(table: Any) -> tuple[np.ndarray, np.ndarray]:
-    starts, stops = (hdf5.values(hdf5.child(table, name)).astype(float) for name in ("start_time", "stop_time"))
+    starts, stops = (
+        hdf5.values(hdf5.child(table, name)).astype(float) for name in ("start_time", "stop_time")
+    )
     return starts, stops
 
 
 def _stimuli(
     nodes: dict[str, Any], start: float, stop: float, notes: list[str], guesses: list[str]
 ) -> pl.DataFrame | None:
-    paths = ["intervals/trials"] if "intervals/trials" in nodes else list(filter(STIMULUS_TABLES.fullmatch, nodes))
+    paths = (
+        ["intervals/trials"]
+        if "intervals/trials" in nodes
+        else list(filter(STIMULUS_TABLES.fullmatch, nodes))
+    )
     tables = []
     for path in paths:
         onsets, ends = _periods(nodes[path])
@@ -140,12 +158,17 @@ def _behaviour(
         spatial = hdf5.text(node, "neurodata_type") == "SpatialSeries" and width <= 3
         for axis in range(width):
             suffix = f"_{'xyz'[axis] if spatial else axis}" * (width > 1)
-            variables[(path if name + suffix in ("time", *variables) else name) + suffix] = times, values[:, axis]
+            variables[(path if name + suffix in ("time", *variables) else name) + suffix] = (
+                times,
+                values[:, axis],
+            )
     if not variables:
         return None
     # Each series has its own clock. The table has the times of all, and NaN beyond a series' ends.
     clock = reduce(np.union1d, (times for times, _ in variables.values()))
-    columns = {name: np.interp(clock, *samples, left=np.nan, right=np.nan) for name, samples in variables.items()}
+    columns = {
+        name: np.interp(clock, *samples, left=np.nan, right=np.nan) for name, samples in variables.items()
+    }
     notes.append(f"Behaviour from the file's series: {', '.join(variables)}.")
     return behaviour_within(pl.DataFrame({"time": clock, **columns}), start, stop)
 
@@ -153,7 +176,11 @@ def _behaviour(
 def _samples(series: Any, start: float, stop: float) -> tuple[np.ndarray, np.ndarray]:
     """The times in rising order, and the (samples, variables) values."""
     data = hdf5.child(series, "data")
-    if not hdf5.holds_numbers(data) or data.ndim not in (1, 2) or not 0 < data.size <= MOST_VARIABLES * len(data):
+    if (
+        not hdf5.holds_numbers(data)
+        or data.ndim not in (1, 2)
+        or not 0 < data.size <= MOST_VARIABLES * len(data)
+    ):
         raise InputError(f"It is not a series of 1 to {MOST_VARIABLES} numbers at a time.")
     times = times_of(series, len(data))
     if times is None or not ((times <= stop).any() and (times >= start).any()):

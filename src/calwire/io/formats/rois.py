@@ -91,7 +91,11 @@ def side_by_side(planes: Mapping[str, Stored]) -> Stored:
     parts = [stored for stored in planes.values() if stored.names]
     longest = max(parts, key=lambda part: len(part.traces))
     frames, shortest = len(longest.traces), min(len(part.traces) for part in parts)
-    traces, keep, first = np.zeros((frames, len(names)), longest.traces.dtype), np.arange(frames) < shortest, 0
+    traces, keep, first = (
+        np.zeros((frames, len(names)), longest.traces.dtype),
+        np.arange(frames) < shortest,
+        0,
+    )
     for part in parts:
         length, cells = part.traces.shape
         traces[:length, first : first + cells] = part.traces

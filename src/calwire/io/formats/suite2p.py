@@ -53,7 +53,9 @@ def read(path: Path, choices: Choices) -> Stored:
     channel = SECOND_CHANNEL if array.endswith(SECOND_CHANNEL) else ""
     planes = [_from_folder(name, folders[name], channel) for name in _chosen(folders, wanted or None)]
     if not wanted and len(planes) > 1:
-        flyback = {f"plane{number:.0f}" for plane in planes for number in plane.settings.get("ignore_flyback", ())}
+        flyback = {
+            f"plane{number:.0f}" for plane in planes for number in plane.settings.get("ignore_flyback", ())
+        }
         planes = [plane for plane in planes if plane.name not in flyback] or planes
     source = f"F{channel}.npy of {', '.join(plane.name for plane in planes)}"
     return _together(planes, source, not channel and (folders[planes[0].name] / "F_chan2.npy").is_file())
@@ -153,7 +155,9 @@ def from_matlab(path: Path, found: Variables, choices: Choices) -> Stored:
     array = choices.series or "F"
     channel, fluorescence = array.removeprefix("F"), np.atleast_2d(found[array].read())
     places = [f"stat/{roi + 1}" for roi in range(len(fluorescence))] if len(fluorescence) > 1 else ["stat"]
-    stat = [{key: found[f"{at}/{key}"].read() for key in STAT_KEYS if f"{at}/{key}" in found} for at in places]
+    stat = [
+        {key: found[f"{at}/{key}"].read() for key in STAT_KEYS if f"{at}/{key}" in found} for at in places
+    ]
     plane = Plane(
         path.name,
         fluorescence,
@@ -180,8 +184,8 @@ def _updated(plane: Plane, folder: Path) -> Plane:
     before, now = rois.is_accepted(plane.iscell), rois.is_accepted(iscell)
     if len(now) != len(before):
         raise InputError(
-            f"It has {len(before)} ROIs, but iscell.npy beside it has {len(now)}, as after ROIs were drawn or "
-            f"merged. Give the folder, {folder}, or move Fall.mat out of it to read it as it is."
+            f"It has {len(before)} ROIs, but iscell.npy beside it has {len(now)}, as after ROIs were drawn "
+            f"or merged. Give the folder, {folder}, or move Fall.mat out of it to read it as it is."
         )
     if not np.array_equal(now, before):
         plane.guesses.append(

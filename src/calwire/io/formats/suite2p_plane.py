@@ -193,7 +193,9 @@ def _positions(plane: Plane, among_others: bool, notes: list[str]) -> np.ndarray
             notes.append("Positions from stat, in pixels.")
             return places
         number = int(plane.name.removeprefix("plane"))
-        depths = np.full(len(places), plane.setting("iplane", number // max(strips, 1)) if is_strip else number)
+        depths = np.full(
+            len(places), plane.setting("iplane", number // max(strips, 1)) if is_strip else number
+        )
     notes.append("Positions from stat: x and y in pixels, and the number of the depth as z.")
     return np.column_stack([places, depths])
 

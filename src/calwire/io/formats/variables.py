@@ -21,7 +21,6 @@ NOT_TRACES = re.compile(
     companions.EVENTS.pattern + "|wiring|adjacency|connect|weights|image|img|movie|video|stack|mask|footprint"
     "|neuropil|fneu|background|shifts|vcorr|proj"
 )
-PROCESSED = re.compile(r"denoised|smooth(ed)?|filt(ered)?")
 FEWEST_FRAMES = 20
 
 
@@ -34,18 +33,20 @@ def choose(found: Variables, choices: Choices, unreadable: str = "") -> Stored:
         for name in _likely(candidates, outputs)
         if not any(components.is_part(name, *output) for output in outputs.items())
     ]
-    raw_forms = {name: raw for name in likely if (raw := _raw_form(name, likely, candidates))}
+    raw_forms = _raw_forms(likely, candidates)
     likely = [name for name in likely if name not in raw_forms]
     name = _traces_name(found, candidates, likely, choices.series, unreadable)
     notes = [series.taken(name, candidates), *filter(None, [unreadable])]
-    notes += [f"{name} was taken as the raw form of {other}." for other, raw in raw_forms.items() if raw == name]
+    notes += [
+        f"{name} was taken as the raw form of {other}." for other, raw in raw_forms.items() if raw == name
+    ]
     # The series that the user picks in place of a tool's default has that tool's cells.
     owner = next((traces for traces in outputs if sibling(name, "") == sibling(traces, "")), None)
     layout = outputs[owner] if owner and found[owner].shape == found[name].shape else None
-    spikes = _holds_spikes(name) or (layout is not None and word(name) == "s")
-    stored = Stored(
-        np.atleast_1d(found[name].read()), notes=tuple(notes), guesses=(series.holds_spikes(name),) * spikes
-    )
+    guesses = [series.holds_spikes(name)] * (_holds_spikes(name) or bool(layout and word(name) == "s"))
+    if word(name) == "f" and (neuropil := sibling(name, "Fneu")) in found:
+        guesses.append(f"{neuropil} was not subtracted. If {name} is suite2p's raw F, give suite2p's folder.")
+    stored = Stored(np.atleast_1d(found[name].read()), notes=tuple(notes), guesses=tuple(guesses))
     if name in outputs and choices.series is None:
         stored = components.completed(stored, found, name, outputs[name])
     near = companions.nearest_first(found, name, likely)
@@ -55,7 +56,9 @@ def choose(found: Variables, choices: Choices, unreadable: str = "") -> Stored:
         cells_in_rows = components.cells_in_rows(found, name, layout) if layout else None
         if cells_in_rows is None:
             cells_in_rows = companions.stated_orientation(shape, near)
-    stored = companions.with_times(matrix.frames_first(companions.with_rate(stored, near), cells_in_rows), near)
+    stored = companions.with_times(
+        matrix.frames_first(companions.with_rate(stored, near), cells_in_rows), near
+    )
     if layout:
         stored = components.with_positions(stored, found, name, layout)
     stored = companions.without_rejected(companions.with_cells(stored, near), near)
@@ -109,12 +112,19 @@ def _likely(candidates: series.Shapes, outputs: dict[str, components.Layout]) ->
     return [name for name in likely if len(candidates[name]) == 2 or TRIALS.search(word(name))]
 
 
-def _raw_form(name: str, likely: list[str], shapes: series.Shapes) -> str | None:
-    """The array of the same shape beside this one that is plainly its raw form, as x_raw is of x."""
-    stem = PROCESSED.sub("", word(name))
-    forms = {stem + "raw", "raw" + stem, stem} - {word(name)}
-    fitting = (other for other in likely if sibling(other, "") == sibling(name, "") and word(other) in forms)
-    return next((other for other in fitting if shapes[other] == shapes[name]), None)
+def _raw_forms(likely: list[str], shapes: series.Shapes) -> dict[str, str]:
+    """For each array that has one, the array of the same shape beside it that is plainly its raw form."""
+    groups: dict[tuple[object, ...], dict[str, str]] = {}
+    for name in likely:
+        holder, _, own = name.rpartition("/")
+        groups.setdefault((holder, series.stem(own), *shapes[name]), {})[own] = name
+    return {
+        name: group[raw]
+        for group in groups.values()
+        if (raw := series.raw_form(group))
+        for name in group.values()
+        if name != group[raw]
+    }
 
 
 def _traces_name(
