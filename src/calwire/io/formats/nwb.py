@@ -208,9 +208,7 @@ def _restored(chosen: _Series, notes: list[str], guesses: list[str]) -> np.ndarr
     if chosen.tool == "suite2p" and len(traces) and not traces[-1].any() and traces.any():
         padding = int(traces[::-1].any(axis=1).argmax())
         traces = traces[:-padding]
-        notes.append(
-            f"Left out the frames of zeros ({padding}) with which suite2p pads a shorter plane."
-        )
+        notes.append(f"Left out the frames of zeros ({padding}) with which suite2p pads a shorter plane.")
     if chosen.kind != "raw":
         return traces
     if neuropil := chosen.companion("neuropil"):
