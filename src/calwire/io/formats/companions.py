@@ -126,7 +126,8 @@ def with_times(stored: Stored, near: Rings) -> Stored:
         }
     for name, stamps in clocks.items():
         unit = re.search(r"(?:_|(?<=[a-z])(?=[A-Z])|time)(?i:(ms|sec|seconds|(?<=_)s))$", name)
-        if unit or in_seconds(stamps, stored.traces):
+        # The decay of one trace is too unsure to overrule times that look like seconds.
+        if unit or in_seconds(stamps, stored.traces if stored.traces.shape[1] > 1 else None):
             seconds = stamps / 1000 if unit and unit[1].lower() == "ms" else stamps
             if stored.rate:  # which `load` compares with the times
                 return replace(stored, times=seconds)
