@@ -5,15 +5,18 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import stdtrit
 
-from calwire.analysis.bursts import Bursts
-from calwire.analysis.events import Bins, spread_sample
 from calwire.core.recording import Recording
+from calwire.signals.bins import Bins
+from calwire.signals.bursts import Bursts
+from calwire.signals.sampling import spread_sample
 
 FEWEST_BURSTS, FEWEST_CELLS = 6, 8
 LEAST_PARTICIPATION = 0.5
+# Bursts are averaged in groups, since a single one is too noisy to time.
 MOST_BURSTS, GROUPS = 96, 16
 # The chance of naming any leader where there is none.
 ERROR_RATE = 0.01
+# The shares of its height between which a rise is timed.
 EARLY, LATE = 0.2, 0.7
 _MOST_STEPS = 60
 
@@ -21,11 +24,11 @@ _MOST_STEPS = 60
 def find_leaders(recording: Recording, bins: Bins, bursts: Bursts) -> tuple[np.ndarray, np.ndarray]:
     """Each cell's lead in seconds, NaN where it cannot be timed, and whether it is a leader."""
     lead, leader = np.full(recording.cells, np.nan), np.zeros(recording.cells, bool)
-    cells = np.flatnonzero(bursts.joined >= max(1, LEAST_PARTICIPATION * len(bursts.onsets)))
+    cells = np.flatnonzero(bursts.joined >= max(1, LEAST_PARTICIPATION * len(bursts)))
     reach = max(bins.span(1.0), 2 * bursts.window)
-    at = bursts.onsets.astype(int)
+    at = bursts.onset.astype(int)
     whole = bins.history[np.minimum(at + reach + 1, len(bins) - 1)] > 2 * reach
-    onsets = spread_sample(bursts.onsets[whole & (at + reach + 1 < len(bins))], MOST_BURSTS)
+    onsets = spread_sample(bursts.onset[whole & (at + reach + 1 < len(bins))], MOST_BURSTS)
     if len(onsets) < FEWEST_BURSTS or len(cells) < FEWEST_CELLS:
         return lead, leader
 
@@ -50,15 +53,17 @@ def find_leaders(recording: Recording, bins: Bins, bursts: Bursts) -> tuple[np.n
     scatter = 1.4826 * np.median(np.abs(ahead))
     stands_out = ahead > scatter * _critical(len(cells) / 2, len(cells))
     # Scanning can put a cell up to a frame ahead.
-    suspects = np.flatnonzero(stands_out & (ahead * stride > 1) & (early < np.median(early)))
-    if len(suspects):
-        witnesses = spread_sample(cells, 128)
-        early, late = _crossings(shapes[:, :, np.append(cells[suspects], witnesses)].transpose(1, 0, 2))
+    candidates = np.flatnonzero(stands_out & (ahead * stride > 1) & (early < np.median(early)))
+    if len(candidates):
+        reference = spread_sample(cells, 128)
+        early, late = _crossings(shapes[:, :, np.append(cells[candidates], reference)].transpose(1, 0, 2))
         starts = np.ma.masked_invalid(early - slope * (late - early))
-        aheads = np.ma.median(starts[:, len(suspects) :], axis=1)[:, None] - starts[:, : len(suspects)]
-        aheads = aheads.filled(0)
-        error = aheads.std(axis=0, ddof=1) / np.sqrt(groups)
-        leader[cells[suspects]] = aheads.mean(axis=0) > error * _critical(groups - 1, len(cells))
+        group_leads = (
+            np.ma.median(starts[:, len(candidates) :], axis=1)[:, None] - starts[:, : len(candidates)]
+        )
+        group_leads = group_leads.filled(0)
+        error = group_leads.std(axis=0, ddof=1) / np.sqrt(groups)
+        leader[cells[candidates]] = group_leads.mean(axis=0) > error * _critical(groups - 1, len(cells))
     return lead, leader
 
 

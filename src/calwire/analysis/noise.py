@@ -9,8 +9,10 @@ from __future__ import annotations
 import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
-from calwire.analysis.events import Bins, noise_at, spread_sample
 from calwire.core.recording import Recording
+from calwire.signals import steps
+from calwire.signals.bins import Bins
+from calwire.signals.sampling import spread_sample
 
 MOST_CELLS, MOST_BINS = 64, 6000
 STEP_SECONDS, SETTLING_SECONDS = 0.3, 0.5
@@ -21,15 +23,15 @@ def relative_noise(recording: Recording, bins: Bins, active: np.ndarray) -> floa
     """None where the active cells show no events between bursts."""
     cells, span = spread_sample(np.flatnonzero(active), MOST_CELLS), bins.span(STEP_SECONDS)
     count = min(len(bins), MOST_BINS)
-    part = Bins(bins.frames[:count], np.unique(np.minimum(bins.edges, count)), bins.rate)
+    part = Bins(bins.frames[:count], np.unique(np.minimum(bins.edges, count)), bins.rate, bins.times[:count])
     at = np.flatnonzero(part.history >= 2 * span)
     if not len(cells) or len(at) < FEWEST_MOMENTS:
         return None
     binned = np.ascontiguousarray(recording.traces[part.frames[:, :, None], cells].mean(axis=1).T)
-    noise = noise_at(binned, part, 1) * part.frames.shape[1] ** 0.5
-    if not (noisy := noise > 1e-9 * np.ptp(binned, axis=1)).any():
-        return 0.0
-    means = uniform_filter1d(binned[noisy] / noise[noisy, None], span, origin=(span - 1) // 2)
+    # Second differences hold six times the variance of a bin's noise, and little of a transient's decay.
+    bends = np.diff(binned, 2).take(at - 2, axis=1)
+    noise = np.array([steps.noise(row) for row in bends], np.float32) * (part.frames.shape[1] / 6) ** 0.5
+    means = uniform_filter1d(binned / noise[:, None], span, origin=(span - 1) // 2)
     changes = (means.take(at, 1) - means.take(at - span, 1)).astype(float)
     if len(changes) >= 8:
         # Away from what the cells do together, events are mostly single.

@@ -10,7 +10,7 @@ import numpy as np
 
 from calwire.core.recording import Recording
 from calwire.errors import InputError
-from calwire.signals.bursts import automatic_burst_levels, population_mean
+from calwire.signals.burst_mask import automatic_burst_levels, population_mean
 from calwire.signals.spikes import above_median, automatic_thresholds, rises_above
 
 if TYPE_CHECKING:

@@ -1,66 +1,98 @@
-"""Network bursts: the frames in which the population's mean stands well above its resting level."""
+"""Network bursts: moments at which more cells begin an event together than chance would have it."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
+from scipy.special import bdtrc
 
-from calwire.core.recording import Recording
-from calwire.signals.sampling import known_frames, sample_frames
+from calwire.signals.events import Events
 
-# A burst begins this share of the way from rest to the population's peaks...
-BURST_SHARE = 0.15
-PEAK_QUANTILE = 0.995
-# ...but never within this many standard deviations of rest, so a culture without bursts keeps its frames.
-REST_DEVIATIONS = 3.0
-# Long against a burst and its decay, short against bleaching.
-DRIFT_WINDOW_SECONDS = 60.0
-FLOOR_QUANTILE = 0.1
-# The densest quarter of a normal distribution spans this many standard deviations.
-DENSEST_QUARTER_WIDTH = 0.637
+FEWEST_CELLS = 3
+LEAST_SHARE = 0.4
+SHORTEST_WINDOW_SECONDS = 0.5
+# Of the bursts found, the share that independent cells may be expected to give.
+CHANCE_SHARE = 0.01
 
 
-def population_mean(recording: Recording) -> np.ndarray:
-    """The mean over cells of each frame; NaN in gaps."""
-    return np.where(recording.valid, recording.frame_means.astype(np.float64), np.nan)
+@dataclass(frozen=True, eq=False)
+class Bursts:
+    """A recording's bursts, in order of time. Times are in bins.
+
+    Attributes
+    ----------
+    onset, duration : arrays of shape (bursts,)
+        The mean onset of the events that make each burst, and their median width.
+    cells : array of shape (bursts,)
+        The number of cells in each.
+    joined : array of shape (cells,)
+        How many bursts each cell took part in.
+    window : int
+        The time within which events count as together.
+    """
+
+    onset: np.ndarray
+    duration: np.ndarray
+    cells: np.ndarray
+    joined: np.ndarray
+    window: int
+
+    def __len__(self) -> int:
+        return len(self.onset)
 
 
-def automatic_burst_levels(recording: Recording, population: np.ndarray) -> np.ndarray:
-    """The burst level of each frame: constant, unless the resting level drifts by enough to matter."""
-    frames = known_frames(recording, depth=0)
-    values = population[frames]
-    floor = _running_floor(values, recording.rate)
-    chance = _chance_deviation(recording)
-    rest, margin = _rest_and_margin(values - floor, chance)
-    if np.ptp(floor) > margin:
-        return np.interp(np.arange(len(population)), frames, floor + rest + margin)
-    return np.full(len(population), sum(_rest_and_margin(values, chance)))
+def find_bursts(events: Events, chance_share: float = CHANCE_SHARE) -> Bursts:
+    """The bursts among the cells that have events. Chance may be expected to give `chance_share` of them."""
+    bins, count = events.bins, np.count_nonzero(events.counts)
+    if count < FEWEST_CELLS:
+        return Bursts(np.empty(0), np.empty(0), np.empty(0, int), np.zeros(events.cells, int), 1)
+    reach = max(1, int(max(SHORTEST_WINDOW_SECONDS * bins.rate, events.usual_rise) / 2))
+    window = 2 * reach + 1
+    cell, at = events.cell, np.rint(events.onset).astype(int)
+    # A cell counts once in a window.
+    counted = np.append(True, (np.diff(at) >= window) | (np.diff(cell) > 0))
+    totals = np.cumsum(np.pad(np.bincount(at[counted], minlength=len(bins)), (reach + 1, reach)))
+    together = totals[window:] - totals[:-window]
+
+    # The smallest size that counts is the one at which chance gives few of the bursts that reach it.
+    peaks = _peaks(together, max(FEWEST_CELLS, LEAST_SHARE * count), window)
+    chance = min(1.0, np.count_nonzero(counted) / count * window / len(bins))
+    sizes = np.sort(together[peaks])
+    expected = bdtrc(sizes - 1, count, chance) * len(bins) / reach
+    credible = sizes[expected <= chance_share * (len(sizes) - np.arange(len(sizes)))]
+    peaks = peaks[together[peaks] >= credible.min(initial=count + 1)]
+
+    # Each event belongs to the nearest burst within a window of it.
+    owner = np.full(len(bins), -1)
+    for distance in range(window, -1, -1):
+        for side in (-distance, distance):
+            owner[np.clip(peaks + side, 0, len(bins) - 1)] = np.arange(len(peaks))
+    burst = owner[at]
+    member = (burst >= 0) & np.append(True, (np.diff(burst) != 0) | (np.diff(cell) > 0))
+    burst = burst[member]
+    cells = np.bincount(burst, minlength=len(peaks))
+    onset = np.bincount(burst, events.onset[member], len(peaks)) / np.maximum(cells, 1)
+    duration = medians_by(burst, events.width[member], len(peaks))
+    return Bursts(onset, duration, cells, np.bincount(cell[member], minlength=events.cells), window)
 
 
-def _chance_deviation(recording: Recording) -> float:
-    """The standard deviation that the population's mean would have if the cells were independent."""
-    sample = recording.traces[sample_frames(recording, depth=0)]
-    sample -= sample.mean(axis=0, dtype=np.float64).astype(np.float32)
-    return (
-        float(np.sqrt(np.einsum("tc,tc->", sample, sample, dtype=np.float64) / len(sample))) / recording.cells
-    )
+def medians_by(group: np.ndarray, values: np.ndarray, groups: int) -> np.ndarray:
+    """The median of each group's values that are not NaN; NaN for a group without any."""
+    known = ~np.isnan(values)
+    sizes = np.bincount(group[known], minlength=groups)
+    parts = np.split(values[known][np.argsort(group[known], kind="stable")], np.cumsum(sizes))[:groups]
+    ordered = (np.sort(part) if len(part) else [np.nan] for part in parts)
+    return np.array([(part[len(part) // 2] + part[(len(part) - 1) // 2]) / 2 for part in ordered])
 
 
-def _running_floor(values: np.ndarray, rate: float) -> np.ndarray:
-    """A low quantile of each minute, joined by straight lines."""
-    windows = np.array_split(values, max(1, len(values) // max(20, round(DRIFT_WINDOW_SECONDS * rate))))
-    sizes = np.array([len(window) for window in windows])
-    floors = [np.quantile(window, FLOOR_QUANTILE) for window in windows]
-    return np.interp(np.arange(len(values)), np.cumsum(sizes) - sizes / 2, floors)
-
-
-def _rest_and_margin(values: np.ndarray, chance_deviation: float) -> tuple[float, float]:
-    """The population's most common value, and how far above it a burst begins."""
-    ordered = np.sort(values)
-    quarter = len(ordered) // 4
-    widths = ordered[quarter:] - ordered[: len(ordered) - quarter]
-    # Rest is sought in the lower half, so that a saturated plateau is not taken for it.
-    start = int(np.argmin(widths[: len(ordered) // 2 + 1]))
-    rest = ordered[start + quarter // 2]
-    peak = ordered[int(PEAK_QUANTILE * (len(ordered) - 1))]
-    deviation = max(widths[start] / DENSEST_QUARTER_WIDTH, chance_deviation)
-    return rest, max(BURST_SHARE * (peak - rest), REST_DEVIATIONS * deviation)
+def _peaks(together: np.ndarray, least: float, window: int) -> np.ndarray:
+    """The middle of the top of each run of high counts. Runs less than a window apart are one."""
+    high = np.flatnonzero(together >= least)
+    if not len(high):
+        return high
+    opens = np.append(True, np.diff(high) > window)
+    run = np.cumsum(opens) - 1
+    top = together[high] == np.maximum.reduceat(together[high], np.flatnonzero(opens))[run]
+    first, stop = np.searchsorted(run[top], np.arange(run[-1] + 1) + np.array([[0], [1]]))
+    return high[top][(first + stop - 1) // 2]

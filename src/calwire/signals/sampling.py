@@ -11,6 +11,8 @@ from calwire.errors import InputError
 SAMPLE_FRAMES = 4096
 # A block this size and its differences stay in the processor's cache.
 BLOCK_SAMPLES = 2**17
+# Its multiples, less their whole part, are spread most evenly.
+_GOLDEN_RATIO = 0.6180339887
 
 
 def known_frames(recording: Recording, depth: int) -> np.ndarray:
@@ -35,3 +37,11 @@ def sample_frames(recording: Recording, depth: int, count: int = SAMPLE_FRAMES) 
 def row_blocks(frames: np.ndarray, cells: int) -> list[np.ndarray]:
     """The frames in runs that are small enough to copy. There is always one, though it may be empty."""
     return np.array_split(frames, max(1, min(len(frames), len(frames) * cells // BLOCK_SAMPLES)))
+
+
+def spread_sample(items: np.ndarray, count: int) -> np.ndarray:
+    """At most `count` items, evenly spread but with no stride that a rhythm could lock on to."""
+    if len(items) <= count:
+        return items
+    places = np.arange(count)
+    return items[((places + places**2 * _GOLDEN_RATIO % 1) * (len(items) / count)).astype(int)]

@@ -1,4 +1,4 @@
-"""Spike detection: the frames in which a trace rises by more than its noise explains."""
+"""The classical methods' spikes (Singh and Gupta 2014): frames in which a trace rises above a threshold."""
 
 from __future__ import annotations
 
