@@ -1,15 +1,16 @@
 from . import figures as figures
-from .analysis.evaluation import evaluate as evaluate
 from .core.recording import Recording as Recording
 from .core.result import Result as Result
-from .core.result import load_result as load_result
+from .errors import GuessWarning as GuessWarning
 from .errors import InputError as InputError
+from .inference.evaluation import evaluate as evaluate
 from .inference.pipeline import infer as infer
-from .inference.pipeline import spikes as spikes
+from .inference.spikes import spikes as spikes
 from .io.readers import load as load
+from .io.result_folder import load_result as load_result
 from .io.wiring import load_wiring as load_wiring
-from .report.page import write_report as write_report
 from .simulation import simulate as simulate
 from .study.running import compare as compare
+from .workflows.reporting import write_report as write_report
 
 __version__: str

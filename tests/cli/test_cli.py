@@ -75,6 +75,17 @@ def test_infer_then_evaluate():
     assert json.loads(run("evaluate out network_a.txt --json"))["auroc"] > 0.99
 
 
+def test_a_run_prints_a_few_lines_and_verbose_the_rest():
+    brief, verbose = (run(f"infer {TRACES} -o out -m xcorr {flag}") for flag in ("", "--verbose"))
+    assert len(brief.splitlines()) <= 8 and "Event rate" not in brief
+    assert "Event rate" in verbose and "Settings: clean True" in verbose
+
+
+@pytest.mark.parametrize("command", ["", "infer", "explore", "compare", "train"])
+def test_help_shows_flags_without_a_value(command):
+    assert not re.search("<bool>|BOOLEAN", run(f"{command} --help"))
+
+
 def test_options_reach_the_method():
     run(f"infer {TRACES} -o out -m gte --order 1 --threshold 0.1 --burst-level none --no-same-bin --top 3")
     expected = calwire.infer(
@@ -111,7 +122,7 @@ def test_folder_is_skipped_or_replaced_only_on_request():
 
 
 @pytest.mark.parametrize("command", [f"infer {TRACES}", f"explore {TRACES}", f"benchmark {TRACES}"])
-@pytest.mark.parametrize("output", [".", "mine", "network_a.txt"])
+@pytest.mark.parametrize("output", [".", "mine", "mine/run.json"])
 def test_users_files_are_never_replaced(command, output):
     Path("mine").mkdir()
     Path("mine/run.json").write_text('{"files": []}')
@@ -206,8 +217,8 @@ def test_export():
     assert "--overwrite" in refused("export out --format kaggle")
 
     run("export out test --format mat -o matlab")
-    assert np.array_equal(loadmat("matlab/a.mat")["scores"], scores)
-    assert np.isnan(loadmat("matlab/test.mat")["scores"][0, 2])
+    assert np.array_equal(loadmat("matlab/a_connectivity.mat")["scores"], scores)
+    assert np.isnan(loadmat("matlab/test_connectivity.mat")["scores"][0, 2])
     run("export out --format csv -o matrix.csv")
     assert np.array_equal(np.loadtxt("matrix.csv", delimiter=",", skiprows=1)[:, 1:], scores)
     assert "kaggle, mat, csv" in refused("export out --format xls")
@@ -233,7 +244,7 @@ def test_benchmark():
 def test_trained_model_is_used_and_shown():
     shown = run(f"train {TRACES} -o model.json").splitlines()[1]
     assert shown.startswith("Coefficients: gte")
-    assert shown in run(f"infer {TRACES} -o out -m linear --model model.json")
+    assert shown in run(f"infer {TRACES} -o out -m linear --model model.json --verbose")
     assert "--overwrite" in refused(f"train {TRACES} -o model.json")
     Path("network_a.txt").unlink()
     assert "--truth" in refused(f"train {TRACES} -o other.json")

@@ -66,13 +66,12 @@ def hidden(folder):
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM], ids=["killed", "terminated"])
-@pytest.mark.parametrize("inside", [False, True], ids=["swapped", "working directory"])
-def test_a_stop_at_any_step_leaves_the_old_result_or_the_new(tmp_path, inside, number):
+def test_a_stop_at_any_step_leaves_the_old_result_or_the_new(tmp_path, number):
     folder, seen = tmp_path / "out", set()
     for step in itertools.count():
         write(folder, "old", overwrite=True)
         command = [sys.executable, "-c", WRITER, str(folder), str(step), str(int(number))]
-        done = subprocess.run(command, cwd=folder if inside else tmp_path, capture_output=True, text=True)
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         if done.returncode == 0:
             break
         assert done.returncode in (-signal.SIGKILL, 128 + signal.SIGTERM), done.stderr
@@ -94,13 +93,6 @@ def test_drafts_of_live_runs_and_of_other_machines_are_left(tmp_path):
     os.utime(elsewhere, (0, time.time() - drafts.ABANDONED_SECONDS - 1))
     assert not needs_writing(folder, {"request": "new"}, overwrite=False)
     assert not hidden(tmp_path)
-
-
-def test_a_folder_set_aside_on_another_machine_comes_back(tmp_path):
-    elsewhere = tmp_path / ".calwire-00000000-1-0123456789ab"
-    write(elsewhere / "old-3/out", "old")
-    (elsewhere / "new").mkdir()
-    assert not needs_writing(tmp_path / "out", {"request": "old"}, overwrite=False)
 
 
 def test_the_slower_of_two_attempts_yields_only_to_its_own_result(tmp_path):
@@ -139,7 +131,7 @@ def test_a_full_disk(tmp_path, fill):
             new_folder(tmp_path / "out", {"request": "new"}, overwrite=True) as draft,
         ):
             fill(draft)
-        with pytest.raises(InputError, match="Free some space"), new_files([file], True) as (draft,):
+        with pytest.raises(InputError, match="Free some space"), new_files([file], True, bool) as (draft,):
             fill(draft.parent)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)

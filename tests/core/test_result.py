@@ -12,7 +12,8 @@ import pytest
 import calwire
 from calwire import InputError, Recording
 from calwire.core.links import LinkChoice, choose_links
-from calwire.inference.request import digest
+from calwire.inference.request import Request
+from calwire.io.result_folder import manifest_of
 from calwire.io.source import distinct_names
 from calwire.report.words import verdict
 from calwire.workflows.folders import infer_to_folder
@@ -81,7 +82,9 @@ def test_chosen_links_match_a_full_sort(seed):
 def test_unresolved_result_calls_no_links_and_leads_with_the_reason(ranking):
     result = replace(ranking, unresolved="The frames are too slow.")
     assert len(result.links()) == len(result.links(fdr=0.5)) == 0
-    assert len(result.links(top=3)) == 3
+    with pytest.warns(UserWarning, match="no evidence of wiring"):
+        assert len(result.links(top=3)) == 3
+    assert not result.to_networkx(top=3).edges and not result.cell_table(top=3)["outputs"].sum()
     assert verdict(result, LinkChoice()).startswith("The wiring cannot be resolved. The frames are too slow.")
 
 
@@ -103,20 +106,11 @@ def test_spikes_of_one_cell(planted):
     assert spikes[500::1000].mean() > 0.5 > spikes.mean()
 
 
-def test_digest_sees_any_change(planted):
-    traces = planted[0].traces
-    nudged = traces.copy()
-    nudged[12_345, 7] = np.nextafter(nudged[12_345, 7], 9)
-    changed = [Recording(nudged, 50), Recording(traces, 25), Recording(traces[:, ::-1], 50)]
-    assert digest(Recording(traces.copy(), 50)) == digest(planted[0])
-    assert len({digest(each) for each in [planted[0], *changed]}) == 4
-
-
 def test_folder_reads_back(calibrated, tmp_path):
     calibrated.save(tmp_path / "out")
     loaded = calwire.load_result(tmp_path / "out")
     assert loaded.links().equals(calibrated.links())
-    assert loaded.manifest() == calibrated.manifest()
+    assert manifest_of(loaded) == manifest_of(calibrated)
     assert np.array_equal(loaded.activity.heat, calibrated.activity.heat)
     assert isinstance(json.loads((tmp_path / "out/run.json").read_text())["settings"]["threshold"], float)
 
@@ -164,7 +158,7 @@ def test_report_replaces_only_a_report(ranking, calibrated, tmp_path):
 def test_names_stay_text(planted, tmp_path):
     names = ["<script>alert(1)</script>", "=SUM(A1)", 'a,"b"', "$x^$", "bell\a", *"fghijklmnop"]
     recording = Recording(planted[0].traces, 50, names=names)
-    infer_to_folder(recording, tmp_path, name="<b>", method="gte", choice=LinkChoice(top=8))
+    infer_to_folder(recording, tmp_path, name="<b>", request=Request("gte"), choice=LinkChoice(top=8))
     page = (tmp_path / "report.html").read_text()
     assert "<script>alert" not in page and "<b>" not in page
     assert pl.read_csv(tmp_path / "cells.csv")["cell"].to_list() == [names[0], "'=SUM(A1)", *names[2:]]
@@ -176,7 +170,7 @@ def test_names_stay_text(planted, tmp_path):
 
 def test_graphml_keeps_to_the_rules_of_gephi(planted, tmp_path):
     recording = Recording(np.insert(planted[0].traces, 2, 0, axis=1), 50, np.arange(51).reshape(17, 3))
-    infer_to_folder(recording, tmp_path, name="well", method="xcorr", choice=LinkChoice(density=1))
+    infer_to_folder(recording, tmp_path, name="well", request=Request("xcorr"), choice=LinkChoice(density=1))
     root = ElementTree.parse(tmp_path / "network.graphml").getroot()
     assert root.find("{*}graph").get("edgedefault") == "directed"
     keys = {key.get("id"): key.get("attr.type") for key in root.findall("{*}key")}
@@ -193,7 +187,7 @@ def test_notebook_cards_show_text_as_text(planted, ranking, calibrated):
     card = "".join(ElementTree.fromstring(recording._repr_html_()).itertext())
     assert "2: <b>, &" in card and "<i>" in card and "20,000 at 50 Hz" in card
     assert "ranking" in ranking._repr_html_()
-    assert "3 at a false discovery rate of 10%; 0.3 expected" in calibrated._repr_html_()
+    assert "3 links at a false discovery rate of 10%; fewer than 1" in calibrated._repr_html_()
     assert "&lt;slow&gt;" in replace(ranking, unresolved="<slow>")._repr_html_()
 
 

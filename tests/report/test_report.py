@@ -89,7 +89,7 @@ def test_summary_and_methods_follow_the_audit():
 def test_absent_things_have_no_key():
     result = invented()
     assert "high mean activity, 2.5% of frames" in page_of(result)[0]
-    plain = overview(np.ones((200, 60)), np.ones(200), np.ones(200, bool))
+    plain = overview(np.ones((200, 60)), np.ones(200), np.ones(200, bool), np.zeros(200, bool))
     text, _ = page_of(replace(result, activity=plain))
     assert not re.search("bursts|missing or left out|excluded", text)
 
@@ -124,24 +124,14 @@ def test_layout_ignores_the_unit_and_gathers_linked_cells_without_positions():
 def test_trace_figure_gives_back_the_values(tmp_path):
     traces = np.random.default_rng(0).normal(500, 20, (900, 60))
     traces[7, 3] = np.nan
-    invented(activity=overview(traces, traces.mean(axis=1), np.ones(900, bool))).save(tmp_path)
+    invented(activity=overview(traces, traces.mean(axis=1), np.ones(900, bool), np.zeros(900, bool))).save(
+        tmp_path
+    )
     result = calwire.load_result(tmp_path)
     (line,) = calwire.figures.trace(result, "4").axes[0].lines
     assert np.allclose(line.get_ydata(), traces[:, 3], atol=0.4, equal_nan=True)
     with pytest.raises(calwire.InputError, match="No cell is named 4"):
         calwire.figures.trace(result, 4)
-
-
-def test_folder_with_only_the_first_three_activity_arrays_draws(tmp_path):
-    result = invented()
-    result.save(tmp_path)
-    activity = result.activity
-    np.savez(
-        tmp_path / "activity.npz", population=activity.population, quiet=activity.quiet, heat=activity.heat
-    )
-    loaded = calwire.load_result(tmp_path)
-    assert "whole-trace" in page_of(loaded)[0]
-    assert len(calwire.figures.trace(loaded, "1").axes) == 1
 
 
 def test_figures_draw_the_links_and_take_no_name_for_mathematics():
@@ -150,7 +140,7 @@ def test_figures_draw_the_links_and_take_no_name_for_mathematics():
     network = figures.network(result, top=9)
     places = lay_out(result).places
     starts = [segment[0] for segment in network.axes[0].collections[0].get_segments()]
-    assert np.allclose(starts, places[result.pairs(LinkChoice(top=9))[0]])
+    assert np.allclose(starts, places[result.chosen(LinkChoice(top=9)).sources])
     matrix = figures.matrix(result)
     assert (matrix.axes[0].get_ylabel(), matrix.axes[0].get_xlabel()) == ("Source", "Target")
     assert matrix.axes[0].images[0].get_array()[2, 5] == result.probability[2, 5]

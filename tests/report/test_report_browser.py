@@ -6,13 +6,13 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 
 from benchmarks import chromium
 from calwire.analysis.evaluation import evaluate
 from calwire.core.findings import Finding
 from calwire.core.links import LinkChoice
-from calwire.core.overview import Overview
 from calwire.report.layout import lay_out
 from calwire.report.page import render_exploration, render_report
 from tests.report.test_report import invented
@@ -95,10 +95,26 @@ def test_slider_and_click_show_the_links_of_the_result(visit):
     assert seen["partners"] == [inputs.to_list(), outputs.to_list()] and HOSTILE[1] in inputs
 
 
-def test_unresolved_result_without_close_ups_draws_its_cells_and_no_arrows(visit):
+def test_inhibitory_links_follow_the_slider_and_are_listed_with_a_cells_labels(visit):
+    inhibition = np.zeros((60, 60))
+    inhibition[0, [1, 2, 3]] = 0.99, 0.98, 0.5
+    labels = pl.DataFrame({"cell": invented().names, HOSTILE[1]: [HOSTILE[0], *"E" * 59]})
+    result = invented(inhibition=inhibition, inhibitory_cells=inhibition.max(axis=1), labels=labels)
+    steps = """
+        seen.bars = [find("map").dataset.bars];
+        enter("level", find("level").max);
+        seen.bars.push(find("map").dataset.bars);
+        selection.choose(0);
+        seen.text = find("partners").textContent;
+        """
+    seen = visit(render_report(result, LinkChoice(), None), steps)
+    assert seen["bars"] == ["2", "3"] and "Inhibits: 3" in seen["text"]
+    assert f"{HOSTILE[1]}: {HOSTILE[0]}; chance of being inhibitory: 99%" in seen["text"]
+
+
+def test_unresolved_result_draws_its_cells_and_no_arrows(visit):
     result = replace(hostile_result(), probability=None, unresolved=HOSTILE[1])
-    activity = Overview(result.activity.population, result.activity.quiet, result.activity.heat)
-    page = render_report(replace(result, activity=activity), LinkChoice(top=50), None)
+    page = render_report(result, LinkChoice(top=50), None)
     seen = visit(page, 'enter("find-cell", "<img"); seen.arrows = find("map").dataset.arrows;')
     assert (seen["arrows"], seen["title"]) == ("0", f"Trace of cell {HOSTILE[1]}")
 

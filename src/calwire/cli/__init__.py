@@ -13,8 +13,11 @@ import typer
 
 from calwire import __version__
 from calwire.cli import accuracy, cultures, inference, study, terminal
+from calwire.cli.groups import with_groups
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    cls=terminal.Group, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
 
 for command in (
     cultures.demo,
@@ -27,7 +30,7 @@ for command in (
     cultures.simulate,
     inference.export,
 ):
-    app.command(cls=terminal.Command)(command)
+    app.command(cls=terminal.Command)(with_groups(command))
 
 
 def _print_version(asked: bool) -> None:
@@ -42,7 +45,7 @@ def _overview(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """From calcium-imaging traces to a directed map of which neuron excites which."""
+    """From calcium-imaging traces to a directed map of which neuron drives which."""
 
 
 def main() -> None:

@@ -8,47 +8,40 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-import calwire
 from calwire.cli import options as shared
+from calwire.cli.groups import Detection, Kind, ReadingWithTables, SharedSteps, Verbose, WiringAnswers
 from calwire.cli.options import LINKS, METHOD
-from calwire.cli.terminal import BAD_INPUT, complain, say, say_where, working
+from calwire.cli.terminal import BAD_INPUT, complain, say, say_outcome, say_where, working
 
 if TYPE_CHECKING:
-    from calwire.cli.jobs import Job
+    from calwire.workflows.jobs import Job
 
 
 def _list_methods(asked: bool) -> None:
-    if not asked:
-        return
-    from calwire.methods import DEFAULT_METHOD, METHODS
-    from calwire.report.words import listing
+    if asked:
+        from calwire.workflows.jobs import method_lines
 
-    for name, method in METHODS.items():
-        default = " (the default)" * (name == DEFAULT_METHOD)
-        defaults = f" [{listing(method.options)}]" if method.options else ""
-        say(f"{name:14}{method.summary}{default}{defaults}")
-    raise typer.Exit
+        say(*method_lines())
+        raise typer.Exit
 
 
 def infer(
+    *,
     inputs: shared.Inputs,
     output: shared.Folder,
     overwrite: shared.Overwrite = False,
+    verbose: Verbose = False,
     scheduler: shared.Scheduler = None,
-    rate: shared.Rate = None,
-    positions: shared.Positions = None,
-    series: shared.Series = None,
-    cells_in_rows: shared.CellsInRows = None,
-    start: shared.Start = None,
-    stop: shared.Stop = None,
-    exclude: shared.Exclude = None,
+    reading: ReadingWithTables,
     clean: shared.Clean = True,
     truth: Annotated[
         Path | None,
         Option(metavar="FILE", help="Known wiring, to report the accuracy.", rich_help_panel=shared.READING),
     ] = None,
+    answers: WiringAnswers,
     method: Annotated[
-        str | None, Option("--method", "-m", help="A name from --list-methods.", rich_help_panel=METHOD)
+        str | None,
+        Option("--method", "-m", metavar="NAME", help="A name from --list-methods.", rich_help_panel=METHOD),
     ] = None,
     list_methods: Annotated[
         bool,
@@ -60,26 +53,32 @@ def infer(
             rich_help_panel=METHOD,
         ),
     ] = False,
-    order: Annotated[int | None, Option(help="Frames of history.", rich_help_panel=METHOD)] = None,
-    max_lag: Annotated[int | None, Option(help="Longest lag, in frames.", rich_help_panel=METHOD)] = None,
-    model: Annotated[Path | None, Option(help="A file from calwire train.", rich_help_panel=METHOD)] = None,
+    order: Annotated[
+        int | None, Option(metavar="N", help="Frames of history.", rich_help_panel=METHOD)
+    ] = None,
+    max_lag: Annotated[
+        int | None, Option(metavar="N", help="Longest lag, in frames.", rich_help_panel=METHOD)
+    ] = None,
+    model: Annotated[
+        Path | None, Option(metavar="FILE", help="A file from calwire train.", rich_help_panel=METHOD)
+    ] = None,
     option: Annotated[
         list[str] | None,
         Option(metavar="NAME=VALUE", help="Any option of the method.", rich_help_panel=METHOD),
     ] = None,
     seed: shared.Seed = 0,
-    detector: shared.Detector = None,
-    threshold: shared.Threshold = None,
-    burst_level: shared.BurstLevel = None,
-    same_bin: shared.SameBin = None,
-    unmix: shared.Unmix = None,
+    steps: SharedSteps,
     fdr: Annotated[
         float | None,
-        Option(help="Expected share of false links; needs probabilities.", rich_help_panel=LINKS),
+        Option(
+            metavar="SHARE", help="Expected share of false links; needs probabilities.", rich_help_panel=LINKS
+        ),
     ] = None,
-    top: Annotated[int | None, Option(help="Number of links to list.", rich_help_panel=LINKS)] = None,
+    top: Annotated[
+        int | None, Option(metavar="N", help="Number of links to list.", rich_help_panel=LINKS)
+    ] = None,
     density: Annotated[
-        float | None, Option(help="Share of all pairs to list.", rich_help_panel=LINKS)
+        float | None, Option(metavar="SHARE", help="Share of all pairs to list.", rich_help_panel=LINKS)
     ] = None,
     intervals: Annotated[
         bool, Option("--intervals", help="Give the wiring measures intervals.", rich_help_panel=LINKS)
@@ -94,44 +93,29 @@ def infer(
     ] = False,
 ) -> None:
     """Score every directed pair of cells, and write the links and a report."""
-    from calwire.cli.jobs import Job
     from calwire.core.links import LinkChoice
-    from calwire.inference.request import find_method, split_options
-    from calwire.io.source import Source, distinct_names
+    from calwire.inference.request import Request
+    from calwire.workflows.jobs import jobs_for
 
-    choice = LinkChoice(fdr, top, density)
     options = shared.given(order=order, max_lag=max_lag, model=model) | shared.assignments(option or [])
-    options |= shared.given(
-        detector=detector, threshold=threshold, burst_level=burst_level, same_bin=same_bin, unmix=unmix
-    )
-    # A slip in the options should not wait for a long read.
-    split_options(find_method(method), options)
-    options |= {"clean": clean, "seed": seed, "intervals": intervals, "reliability": reliability}
     if isinstance(named := options.get("model"), str | Path):
         options["model"] = Path(named).absolute()
-    periods = tuple(shared.periods(exclude))
-    positions, truth = (path and path.absolute() for path in (positions, truth))
-    jobs = [
-        Job(
-            Source(path.absolute(), rate, positions, series, cells_in_rows, start, stop, periods),
-            (output / name if len(inputs) > 1 else output).absolute(),
-            name,
-            method,
-            options,
-            choice,
-            truth,
-            overwrite,
-        )
-        for path, name in zip(inputs, distinct_names(inputs), strict=True)
-    ]
+    jobs = jobs_for(
+        [reading.source(path) for path in inputs],
+        output,
+        request=Request(method, clean, seed, intervals, reliability, options | steps.given()),
+        choice=LinkChoice(fdr, top, density),
+        truth=truth and answers.file(truth),
+        overwrite=overwrite,
+        verbose=verbose,
+    )
     _run_all(jobs, scheduler)
 
 
 def _run_all(jobs: list[Job], scheduler: str | None) -> None:
-    from calwire.cli.jobs import run
     from calwire.workflows.batch import Failure
     from calwire.workflows.cluster import mapper_for
-    from calwire.workflows.folders import REPORT
+    from calwire.workflows.jobs import run
 
     failed, skipped = [], 0
     reads = dict.fromkeys(path for job in jobs for path in job.files)
@@ -143,8 +127,7 @@ def _run_all(jobs: list[Job], scheduler: str | None) -> None:
                 complain(outcome.problem if named else f"{job.source.path}: {outcome.problem}")
                 failed.append(str(job.source.path))
             else:
-                say(*outcome.lines)
-                say_where("Report", job.folder / REPORT, outcome.fresh)
+                say_outcome(outcome)
                 skipped += not outcome.fresh
     if len(jobs) > 1:
         written = len(jobs) - skipped - len(failed)
@@ -156,78 +139,47 @@ def _run_all(jobs: list[Job], scheduler: str | None) -> None:
 
 
 def explore(
+    *,
     path: Annotated[Path, Argument(metavar="INPUT", help="A file or folder of traces.")],
     output: shared.Folder,
-    cell: Annotated[str | None, Option(help="Name of the cell to draw; by default a typical one.")] = None,
+    cell: Annotated[
+        str | None, Option(metavar="NAME", help="The cell to draw; by default a typical one.")
+    ] = None,
     overwrite: shared.Overwrite = False,
-    rate: shared.Rate = None,
-    positions: shared.Positions = None,
-    series: shared.Series = None,
-    cells_in_rows: shared.CellsInRows = None,
-    start: shared.Start = None,
-    stop: shared.Stop = None,
-    exclude: shared.Exclude = None,
+    reading: ReadingWithTables,
     clean: shared.Clean = True,
-    detector: shared.Detector = None,
-    threshold: shared.Threshold = None,
-    burst_level: shared.BurstLevel = None,
-    unmix: shared.Unmix = None,
+    detection: Detection,
 ) -> None:
     """Audit a recording and draw its traces and bursts, before any inference."""
-    from calwire.cli.jobs import audit_lines
-    from calwire.io.source import distinct_names
-    from calwire.io.stored import naming
-    from calwire.report import words
-    from calwire.workflows.exploration import explore_to_folder
-    from calwire.workflows.folders import REPORT
+    from calwire.workflows.exploration import explore_file
 
-    options = shared.given(detector=detector, threshold=threshold, burst_level=burst_level, unmix=unmix)
-    with working(f"Exploring {path.name}"):
-        periods = shared.periods(exclude)
-        recording = calwire.load(
-            path, rate=rate, positions=positions, series=series, cells_in_rows=cells_in_rows
+    with working("Exploring"):
+        outcome = explore_file(
+            reading.source(path),
+            output,
+            cell=cell,
+            clean=clean,
+            options=detection.given(),
+            overwrite=overwrite,
         )
-        with naming(path):
-            activity, findings, fresh = explore_to_folder(
-                recording.during(start, stop, periods),
-                output,
-                name=distinct_names([path])[0],
-                cell=cell,
-                clean=clean,
-                options=options,
-                overwrite=overwrite,
-            )
-        usable = activity.recording
-        spike_rate = activity.spikes.nnz / usable.cells / usable.seconds
-        quiet_share = activity.quiet.mean()
-    say(
-        f"{words.extent(recording.cells, recording.frames, recording.rate)}.",
-        *usable.notes,
-        *audit_lines(findings),
-        f"{spike_rate:.2g} spikes a second per cell; {quiet_share:.0%} of frames outside bursts and gaps.",
-        f"Settings: {words.listing(activity.settings)}.",
-    )
-    say_where("Report, with the figures beside it", output / REPORT, fresh)
+    say(*outcome.lines)
+    say_where("Report, with the figures beside it", outcome.report, outcome.fresh)
 
 
 def export(
     folders: Annotated[list[Path], Argument(metavar="RESULT", help="Folders that calwire infer wrote.")],
-    format_name: Annotated[str, Option("--format", "-f", help="kaggle, mat or csv.")],
+    format_name: Annotated[str, Option("--format", "-f", metavar="NAME", help="kaggle, mat or csv.")],
     output: Annotated[
-        Path | None, Option("--output", "-o", help="The file to write, or the folder for several.")
+        Path | None,
+        Option("--output", "-o", metavar="PATH", help="The file to write, or the folder for several."),
     ] = None,
+    kind: Kind = "excitatory",
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Write results as a Kaggle submission, MATLAB files or CSV matrices."""
-    from calwire.io.export import export as write
-    from calwire.io.source import distinct_names
+    from calwire.workflows.reporting import export_folders
 
-    results = [calwire.load_result(folder) for folder in folders]
-    folders = [folder.resolve() for folder in folders]
-    names = [result.name or folder.name for result, folder in zip(results, folders, strict=True)]
-    if len(set(names)) < len(names):
-        names = distinct_names(folders)
     with working("Exporting"):
-        paths = write(dict(zip(names, results, strict=True)), format_name, output, overwrite)
+        paths = export_folders(folders, format_name, output, overwrite, kind)
     for path in paths:
         say_where("Wrote", path)

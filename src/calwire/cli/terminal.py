@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import shutil
 import signal
@@ -12,7 +13,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from calwire._runtime.progress import shown_on
 from calwire.errors import InputError
@@ -24,14 +25,37 @@ if TYPE_CHECKING:
 
     import polars as pl
 
+    from calwire.workflows.jobs import Outcome
+
 BAD_INPUT = 2
 WIDEST_LINE = 110
+
+
+def _with_bare_flags(parameters: list[Any]) -> list[Any]:
+    """A flag takes no value, but Typer's help would show it with one."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    return parameters
+
+
+class Group(TyperGroup):
+    """The program itself, above its commands."""
+
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
 
 
 class Command(TyperCommand):
     """A command that answers bad input with one message and no traceback."""
 
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
+
     def invoke(self, ctx: Any) -> Any:
+        # A name may hold characters that the terminal's encoding lacks.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
@@ -87,6 +111,11 @@ def say_where(what: str, path: Path, fresh: bool = True) -> None:
     if not fresh:
         say("Skipped: the folder already holds this input with these settings.")
     typer.echo(f"{what}: {path.absolute()}", sys.stdout)  # unbroken, so that it can be copied
+
+
+def say_outcome(outcome: Outcome) -> None:
+    say(*outcome.lines)
+    say_where("Report", outcome.report, outcome.fresh)
 
 
 def show_table(table: pl.DataFrame, title: str) -> None:

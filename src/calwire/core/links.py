@@ -10,10 +10,13 @@ import numpy as np
 
 from calwire.errors import InputError
 
+EXCITATORY, INHIBITORY = KINDS = ("excitatory", "inhibitory")
 DEFAULT_FDR = 0.1
 DEFAULT_LINKS_PER_CELL = 5
+# Sure links leave room for false ones. A pair needs this share of the promised precision to fill that room.
 LEAST_CHANCE = 0.1
-SAMPLED_PAIRS = 100_000
+SAMPLED_PAIRS = 100_000  # enough to place a quantile of all pairs
+_FIRST_GUESS_PER_CELL = 32  # links; few networks have more, so one pass usually finds them all
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,10 @@ class LinkChoice:
     @property
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value is not None}
+
+    def as_fdr(self) -> LinkChoice:
+        """This choice if it is a false discovery rate, and otherwise the default rate."""
+        return LinkChoice(fdr=DEFAULT_FDR) if self.fdr is None else self
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,10 +77,15 @@ class Links:
         """The most of these links whose expected share of false ones is at most `fdr`."""
         if self.running_false is None:
             return self.first(0)
-        # Sure links leave room for false ones, which is not to be filled with pairs that have no chance.
         plausible = 1 - np.diff(self.running_false, prepend=0) >= LEAST_CHANCE * (1 - fdr) - 1e-12
         held = np.flatnonzero(plausible & (self.running_false <= fdr * np.arange(1, len(self) + 1) + 1e-12))
         return self.first(held[-1] + 1 if len(held) else 0)
+
+
+def check_kind(kind: str, allowed: tuple[str, ...] = KINDS) -> None:
+    """Refuse a kind of link that is not among those allowed."""
+    if kind not in allowed:
+        raise InputError(f"There is no kind of link {kind!r}. Choose from: {', '.join(allowed)}.")
 
 
 def choose_links(scores: np.ndarray, chance: np.ndarray | None, choice: LinkChoice) -> Links:
@@ -83,7 +95,7 @@ def choose_links(scores: np.ndarray, chance: np.ndarray | None, choice: LinkChoi
         return _best(scores, chance, round(choice.density * int(scored)))
     if choice.fdr is None or chance is None:
         return _best(scores, chance, choice.top or 0)
-    count = 32 * len(scores)
+    count = _FIRST_GUESS_PER_CELL * len(scores)
     while len(links := _best(scores, chance, count).within(choice.fdr)) == count:
         count *= 4
     return links
@@ -116,6 +128,7 @@ def _candidates(scores: np.ndarray, strength: np.ndarray, count: int) -> tuple[n
     if count == 0:
         return np.empty(0, int), np.empty(0, int)
     sample = np.sort(sample_pairs(strength))[::-1]
+    # The margins allow for the sample's error, so that the first cut is seldom too high.
     rank = int(1.3 * count * len(sample) / strength.size) + 30
     while True:
         cut = sample[rank] if rank < len(sample) else -np.inf

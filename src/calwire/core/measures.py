@@ -9,7 +9,17 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False)
 class Measures:
-    """Figures of the whole, None where undefined; and of each cell, as floats with NaN, or as booleans."""
+    """What was measured of a recording's activity, or of its wiring.
+
+    Attributes
+    ----------
+    whole : dict
+        A figure for each measure. None if it is undefined, or withheld as the evidence cannot carry it.
+    cells : dict of arrays of shape (cells,)
+        Each cell's measures, as booleans or as floats that are NaN where unknown.
+    intervals : dict
+        The lower and upper end of the 95% interval, for the figures that have one.
+    """
 
     whole: dict[str, float | None] = field(default_factory=dict)
     cells: dict[str, np.ndarray] = field(default_factory=dict)

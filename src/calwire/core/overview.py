@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-HEAT_COLUMNS = 1200
+HEAT_COLUMNS = 1200  # about the width of a screen
 FRAMES_PER_COLUMN = 8
-EXCERPT_VALUES = 2_000_000
-EXCERPT_FRAMES = (300, 3000)
+EXCERPT_VALUES = 2_000_000  # at a byte each, this keeps the report small
+EXCERPT_FRAMES = (300, 3000)  # the fewest and the most
 
 
 @dataclass(frozen=True, eq=False)
 class Overview:
-    """What the report draws of a recording. A stored folder may lack the optional arrays.
+    """What the report draws of a recording.
 
     Attributes
     ----------
@@ -31,11 +31,11 @@ class Overview:
     population: np.ndarray
     quiet: np.ndarray
     heat: np.ndarray
-    bursts: np.ndarray | None = None
-    heat_range: np.ndarray | None = None
-    excerpt: np.ndarray | None = None
-    excerpt_range: np.ndarray | None = None
-    excerpt_start: int = 0
+    bursts: np.ndarray
+    heat_range: np.ndarray
+    excerpt: np.ndarray
+    excerpt_range: np.ndarray
+    excerpt_start: int
 
     @property
     def gaps(self) -> np.ndarray:
@@ -49,11 +49,12 @@ class Overview:
 
     @property
     def burst_frames(self) -> np.ndarray:
-        return self.masked if self.bursts is None else self.bursts & ~self.gaps
+        """The frames that are there and lie in network bursts."""
+        return self.bursts & ~self.gaps
 
 
 def overview(
-    traces: np.ndarray, population: np.ndarray, used_frames: np.ndarray, bursts: np.ndarray | None = None
+    traces: np.ndarray, population: np.ndarray, used_frames: np.ndarray, bursts: np.ndarray
 ) -> Overview:
     """Summarise (frames, cells) traces, reading only a few thousand of their frames.
 
@@ -61,7 +62,7 @@ def overview(
     """
     frames, cells = traces.shape
     length = min(frames, int(np.clip(EXCERPT_VALUES // cells, *EXCERPT_FRAMES)))
-    events = np.flatnonzero(bursts if bursts is not None and bursts.any() else np.isfinite(population))
+    events = np.flatnonzero(bursts if bursts.any() else np.isfinite(population))
     start = stretch_around(events, length, frames)
     heat, heat_range = _levels(_column_peaks(traces), lowest=0)
     excerpt, excerpt_range = _levels(traces[start : start + length].astype(np.float32), lowest=1)

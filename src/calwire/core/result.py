@@ -1,58 +1,83 @@
-"""The container for an inferred network, and its folder on disk."""
+"""The container for an inferred network: data, checks and the choice of links.
+
+`Result.save` and the notebook's card are thin calls into io/ and report/, which are imported on use.
+They are the only imports from here that run against the layers.
+"""
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+import warnings
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from zipfile import BadZipFile
 
 import numpy as np
 
+from calwire.core import result_tables
 from calwire.core.findings import Finding
-from calwire.core.links import DEFAULT_FDR, DEFAULT_LINKS_PER_CELL, LinkChoice, Links, choose_links
+from calwire.core.links import (
+    DEFAULT_FDR,
+    DEFAULT_LINKS_PER_CELL,
+    EXCITATORY,
+    INHIBITORY,
+    LinkChoice,
+    Links,
+    check_kind,
+    choose_links,
+)
 from calwire.core.measures import Measures
-from calwire.core.notebook import card
 from calwire.core.overview import Overview
 from calwire.errors import InputError
-from calwire.io.stored import naming
-from calwire.io.writing import FORMAT_VERSION, needs_writing, new_folder, read_manifest
 
 if TYPE_CHECKING:
     import networkx as nx
+    import pandas as pd
     import polars as pl
-
-SCORES, ACTIVITY, MEASURES = "scores.npy", "activity.npz", "measures.npz"
-OPTIONAL_MATRICES = ("probability", "confidence")
-PLAIN_FIELDS = ("name", "method", "rate", "unresolved", "request", "settings", "details", "notes", "names")
+    import xarray as xr
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Result:
-    """A score for every directed pair of cells.
+    """A score for every directed pair of cells, as `infer` and `load_result` return it.
+
+    Every matrix has the shape (cells, cells) and is [source, target]. An excluded cell's values are NaN.
 
     Attributes
     ----------
-    scores : array of shape (cells, cells)
-        [source, target]; higher is more likely a link. An excluded cell's row and column are NaN.
-    probability : array of shape (cells, cells), or None
-        The chance of each link, where the method is calibrated.
-    confidence : array of shape (cells, cells), or None
+    scores : matrix
+        Higher is more likely an excitatory link.
+    probability : matrix or None
+        The chance of each excitatory link, where the method is calibrated.
+    confidence : matrix or None
         One less each pair's local false discovery rate, where a null model stands in for probabilities.
+    inhibition : matrix or None
+        The chance of each inhibitory link, where the method estimates it.
+    inhibitory_cells : array of shape (cells,), or None
+        The chance that each cell is inhibitory.
+    shared_drive : float or None
+        The share of the activity, from 0 to 1, that rises and falls in many cells together.
     unresolved : str or None
         Why this recording cannot resolve its wiring.
+    labels : polars.DataFrame or None
+        The recording's labels, with a row for each cell.
     excluded : dict
         The reason for each cell that was left out, by its index.
-    request, settings : dict
-        What was asked, with the input's digest; and every setting used, automatic ones too.
-    details : dict
-        What the method has to add, such as its coefficients.
+    request, settings, details : dict
+        What was asked, with digests of the input and weights; every setting used; what the method adds.
     notes, audit : list of str, list of Finding
         What was taken from the file; and the outcome of each check on the traces.
     activity_measures, wiring_measures : Measures or None
         The second only where there are probabilities and some link was found.
     reliability : dict
         What inference on parts of the recording showed, if that was asked for. `trust` includes it.
+
+    Examples
+    --------
+    >>> import calwire
+    >>> recording, _ = calwire.simulate(cells=16, seconds=30)
+    >>> result = calwire.infer(recording, "xcorr")
+    >>> result, result.scores.shape
+    (Result(xcorr, 16 cells), (16, 16))
     """
 
     scores: np.ndarray
@@ -64,8 +89,12 @@ class Result:
     name: str = ""
     probability: np.ndarray | None = None
     confidence: np.ndarray | None = None
+    inhibition: np.ndarray | None = None
+    inhibitory_cells: np.ndarray | None = None
+    shared_drive: float | None = None
     unresolved: str | None = None
     positions: np.ndarray | None = None
+    labels: pl.DataFrame | None = None
     excluded: dict[int, str] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
@@ -76,13 +105,29 @@ class Result:
     reliability: dict[str, float | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for matrix in (self.scores, self.probability, self.confidence):
-            if matrix is not None and matrix.shape != (self.cells, self.cells):
+        for matrix in self.matrices.values():
+            if matrix.shape != (self.cells, self.cells):
                 raise InputError(f"A matrix of shape {matrix.shape} does not fit {self.cells} cells.")
+        for rows in (self.inhibitory_cells, self.positions, self.labels):
+            if rows is not None and len(rows) != self.cells:
+                raise InputError(f"There are values for {len(rows)} cells and names for {self.cells}.")
 
     @property
     def cells(self) -> int:
+        """The number of cells, excluded ones too."""
         return len(self.names)
+
+    @property
+    def matrices(self) -> dict[str, np.ndarray]:
+        """The matrices that this result has, by the names of their attributes."""
+        names = ("scores", "probability", "confidence", "inhibition")
+        return {name: matrix for name in names if (matrix := getattr(self, name)) is not None}
+
+    @property
+    def measures(self) -> dict[str, Measures]:
+        """The groups of measures that there are, under "activity" and "wiring"."""
+        groups = {"activity": self.activity_measures, "wiring": self.wiring_measures}
+        return {name: group for name, group in groups.items() if group}
 
     @property
     def has_error_rate(self) -> bool:
@@ -96,6 +141,7 @@ class Result:
 
     @property
     def strength_name(self) -> str:
+        """Which of the two `strength` is: "probability" or "score"."""
         return "score" if self.probability is None else "probability"
 
     def effective_choice(self, choice: LinkChoice) -> LinkChoice:
@@ -107,27 +153,58 @@ class Result:
         if choice.fdr is not None and not takes_fdr:
             raise InputError(
                 f"{self.method} only ranks pairs, and cannot hold a false discovery rate. Choose a number "
-                "of links with top= (--top on the command line), or the method learned, sparse or bayes."
+                "of links with top= (--top on the command line), or use the default method."
             )
         return choice
 
-    def chosen(self, choice: LinkChoice) -> Links:
+    def scores_of(self, kind: str) -> np.ndarray:
+        """The matrix that ranks links of this kind: `scores` or `inhibition`."""
+        check_kind(kind)
+        if kind == EXCITATORY:
+            return self.scores
+        if self.inhibition is None:
+            raise InputError(
+                f"This result of the method {self.method} has no estimate of inhibition. "
+                + (self.unresolved or "Infer it again with the default method.")
+            )
+        return self.inhibition
+
+    def chosen(self, choice: LinkChoice, kind: str = EXCITATORY) -> Links:
         """The chosen links, and how many are expected to be false. Every output takes its links from here."""
-        choice = self.effective_choice(choice)
+        check_kind(kind)
         if self.unresolved is not None:
-            return choose_links(self.strength, None, choice)
-        chance = self.confidence if self.probability is None else self.probability
-        return choose_links(self.scores, chance, choice)
+            return choose_links(self.strength, None, choice if kind == EXCITATORY else LinkChoice())
+        if kind == EXCITATORY:
+            chance = self.confidence if self.probability is None else self.probability
+            return choose_links(self.scores, chance, self.effective_choice(choice))
+        return choose_links(
+            self.scores_of(kind), self.inhibition, choice if choice.given else choice.as_fdr()
+        )
 
     def pairs(self, choice: LinkChoice) -> tuple[np.ndarray, np.ndarray]:
-        """Indices of the sources and targets of the chosen links, best first."""
+        """Indices of the sources and targets of the chosen excitatory links, best first."""
         links = self.chosen(choice)
         return links.sources, links.targets
 
+    def inhibitory_beside(self, choice: LinkChoice) -> Links | None:
+        """The inhibitory links that go with a choice of excitatory ones; None if there is no estimate.
+
+        They are always called at a false discovery rate: a number of links would list some where none exist.
+        """
+        return None if self.inhibition is None else self.chosen(choice.as_fdr(), INHIBITORY)
+
     def links(
-        self, fdr: float | None = None, *, top: int | None = None, density: float | None = None
+        self,
+        fdr: float | None = None,
+        *,
+        top: int | None = None,
+        density: float | None = None,
+        kind: str = EXCITATORY,
     ) -> pl.DataFrame:
-        """A table of source, target, score and any probability, best first.
+        """A table of links, best first.
+
+        With no choice, fdr is 0.1 if the method has an error rate, no links are given if the wiring is
+        unresolved, and a mere ranking gives five times as many links as cells.
 
         Parameters
         ----------
@@ -137,170 +214,160 @@ class Result:
             Take this many.
         density : float, optional
             Take this share of the scored pairs.
+        kind : {"excitatory", "inhibitory"}
+            An inhibitory link's score is its probability.
 
-        With no choice: fdr=0.1 if the method has an error rate, no links if the wiring is
-        unresolved, and otherwise five times as many links as cells.
+        Returns
+        -------
+        polars.DataFrame
+            The columns source, target, score and any probability.
+
+        Examples
+        --------
+        >>> import calwire
+        >>> recording, _ = calwire.simulate(cells=16, seconds=30)
+        >>> calwire.infer(recording, "xcorr").links(top=8).columns
+        ['source', 'target', 'score']
         """
-        import polars as pl
-
-        sources, targets = self.pairs(LinkChoice(fdr, top, density))
-        names = pl.Series(self.names, dtype=pl.String)
-        columns = {"source": names[sources], "target": names[targets], "score": self.scores[sources, targets]}
-        if self.probability is not None:
-            columns["probability"] = self.probability[sources, targets]
-        return pl.DataFrame(columns)
+        links = self.chosen(LinkChoice(fdr, top, density), kind)
+        if self.unresolved and len(links):
+            warnings.warn(f"These pairs are no evidence of wiring. {self.unresolved}", stacklevel=2)
+        return result_tables.link_table(self, links, kind)
 
     def trust(
         self, fdr: float | None = None, *, top: int | None = None, density: float | None = None
     ) -> dict[str, float | None]:
-        """The expected precision and recall of the links that `links` gives, None where unknown."""
+        """How far to trust the excitatory links that `links` gives for the same arguments.
+
+        Returns
+        -------
+        dict
+            expected_precision and expected_recall, from 0 to 1 or None if unknown, and any `reliability`.
+
+        Examples
+        --------
+        >>> import calwire
+        >>> recording, _ = calwire.simulate(cells=16, seconds=30)
+        >>> calwire.infer(recording, "xcorr").trust()  # a mere ranking
+        {'expected_precision': None, 'expected_recall': None}
+        """
         links = self.chosen(LinkChoice(fdr, top, density))
         precision = recall = None
         if links.expected_false is not None and len(links):
             precision = 1 - links.expected_false / len(links)
-            if self.wiring_measures and (total := self.wiring_measures.whole["links"]):
+            if self.wiring_measures and (total := self.wiring_measures.whole.get("links")):
                 recall = min(precision * len(links) / total, 1.0)
         return {"expected_precision": precision, "expected_recall": recall, **self.reliability}
-
-    @property
-    def measures(self) -> dict[str, Measures]:
-        """The groups of measures that there are, under "activity" and "wiring"."""
-        groups = {"activity": self.activity_measures, "wiring": self.wiring_measures}
-        return {name: group for name, group in groups.items() if group}
 
     def cell_table(
         self, fdr: float | None = None, *, top: int | None = None, density: float | None = None
     ) -> pl.DataFrame:
-        """A row for each cell: its position, its inputs and outputs among `links`, and its measures."""
-        import polars as pl
+        """A row for each cell, with its links among those that `links` gives for the same arguments.
 
-        sources, targets = self.pairs(LinkChoice(fdr, top, density))
-        table = pl.DataFrame(
-            {
-                "cell": self.names,
-                **dict(zip("xyz", [] if self.positions is None else self.positions.T, strict=False)),
-                "inputs": np.bincount(targets, minlength=self.cells),
-                "outputs": np.bincount(sources, minlength=self.cells),
-                "excluded": pl.Series(map(self.excluded.get, range(self.cells)), dtype=pl.String),
-                **{name: values for group in self.measures.values() for name, values in group.cells.items()},
-            }
-        )
-        return table.fill_nan(None).with_columns(pl.col("^module$").cast(pl.Int64))
+        Returns
+        -------
+        polars.DataFrame
+            Each cell's name, position, numbers of inputs and outputs, measures and labels.
+
+        Examples
+        --------
+        >>> import calwire
+        >>> recording, _ = calwire.simulate(cells=16, seconds=30)
+        >>> calwire.infer(recording, "xcorr").cell_table(top=8)["inputs"].sum()
+        8
+        """
+        return result_tables.cell_table(self, LinkChoice(fdr, top, density))
 
     def to_networkx(
-        self, fdr: float | None = None, *, top: int | None = None, density: float | None = None
+        self,
+        fdr: float | None = None,
+        *,
+        top: int | None = None,
+        density: float | None = None,
+        kind: str = EXCITATORY,
     ) -> nx.DiGraph:
-        """A directed graph of every cell, with the links that `links` gives."""
-        import networkx as nx
+        """A graph of every cell, with the links that `links` gives. `kind` may also be "both".
 
-        graph = nx.DiGraph(method=self.method)
-        for cell, name in enumerate(self.names):
-            place = [] if self.positions is None else self.positions[cell].tolist()
-            graph.add_node(name, **dict(zip("xyz", place, strict=False)))
-        for cell, reason in self.excluded.items():
-            graph.nodes[self.names[cell]]["excluded"] = reason
-        for link in self.links(fdr, top=top, density=density).iter_rows(named=True):
-            # Graph programs need a positive weight, which a score is not always.
-            weight = max(link.get("probability", 1.0), 1e-6)
-            graph.add_edge(link.pop("source"), link.pop("target"), weight=weight, **link)
-        return graph
+        Returns
+        -------
+        networkx.DiGraph
+            Cells have their positions and labels; links have a kind, a weight and the columns of `links`.
+            If the wiring is unresolved, there are no links whatever the choice.
+
+        Examples
+        --------
+        >>> import calwire
+        >>> recording, _ = calwire.simulate(cells=16, seconds=30)
+        >>> graph = calwire.infer(recording, "xcorr").to_networkx(top=8)
+        >>> len(graph), len(graph.edges)
+        (16, 8)
+        """
+        return result_tables.graph(self, LinkChoice(fdr, top, density), kind)
+
+    def to_pandas(self, table: str = "links", **choice: Any) -> pd.DataFrame:
+        """The table of links or of cells for pandas, which must be installed. PyArrow is not needed.
+
+        Parameters
+        ----------
+        table : {"links", "cells"}
+            The table of `links`, or that of `cell_table` with the cells' names as its index.
+        **choice
+            The arguments of that method, such as `fdr`.
+
+        Examples
+        --------
+        >>> import calwire
+        >>> recording, _ = calwire.simulate(cells=16, seconds=30)
+        >>> list(calwire.infer(recording, "xcorr").to_pandas(top=8).columns)
+        ['source', 'target', 'score']
+        """
+        if table == "links":
+            return result_tables.as_pandas(self.links(**choice))
+        if table == "cells":
+            return result_tables.as_pandas(self.cell_table(**choice)).set_index("cell")
+        raise InputError(f"There is no table {table!r}. Choose from: links, cells.")
+
+    def to_xarray(self) -> xr.Dataset:
+        """The result for xarray, which must be installed.
+
+        Returns
+        -------
+        xarray.Dataset
+            Each matrix over `source` and `target`, and each column of `cell_table` over `cell`.
+
+        Examples
+        --------
+        >>> import calwire
+        >>> recording, _ = calwire.simulate(cells=16, seconds=30)
+        >>> calwire.infer(recording, "xcorr").to_xarray().scores.sel(source="1").dims
+        ('target',)
+        """
+        return result_tables.as_xarray(self)
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
-        """Write the result's folder. One with the same input and settings is left as it is."""
-        folder = Path(folder)
-        if needs_writing(folder, {"request": self.request}, overwrite):
-            with new_folder(folder, self.manifest(), overwrite) as draft:
-                self.write_arrays(draft)
+        """Write a folder that `load_result` reads. One that holds this very result is left as it is.
 
-    def manifest(self) -> dict[str, Any]:
-        """The result's part of run.json."""
-        return {
-            "layout": "[source, target]",
-            "excluded": {self.names[cell]: reason for cell, reason in self.excluded.items()},
-            **{name: getattr(self, name) for name in PLAIN_FIELDS},
-            "audit": [asdict(finding) for finding in self.audit],
-            "measures": {name: group.whole for name, group in self.measures.items()},
-            "intervals": {name: group.intervals for name, group in self.measures.items() if group.intervals},
-            "trust": self.trust(),
-            "reliability": self.reliability,
-            "positions": None if self.positions is None else self.positions.tolist(),
-        }
+        Parameters
+        ----------
+        folder : str or Path
+            A new or empty folder. One that holds files of your own is never replaced.
+        overwrite : bool
+            Replace an earlier result.
 
-    def write_arrays(self, folder: Path) -> None:
-        np.save(folder / SCORES, self.scores)
-        for name in OPTIONAL_MATRICES:
-            if (matrix := getattr(self, name)) is not None:
-                np.save(folder / f"{name}.npy", matrix)
-        held = {name: array for name, array in vars(self.activity).items() if array is not None}
-        np.savez_compressed(folder / ACTIVITY, **held)
-        columns: dict[str, Any] = {
-            f"{name}.{column}": values
-            for name, group in self.measures.items()
-            for column, values in group.cells.items()
-        }
-        np.savez(folder / MEASURES, **columns)
+        Examples
+        --------
+        >>> import calwire
+        >>> recording, _ = calwire.simulate(cells=16, seconds=30)
+        >>> calwire.infer(recording, "xcorr").save("saved")
+        """
+        from calwire.io.result_folder import save_result
+
+        save_result(self, Path(folder), overwrite)
 
     def __repr__(self) -> str:
         return f"Result({self.method}, {self.cells} cells{', unresolved' if self.unresolved else ''})"
 
     def _repr_html_(self) -> str:
-        links = self.chosen(LinkChoice())
-        if self.unresolved:
-            found = f"none, as the wiring cannot be resolved. {self.unresolved}"
-        elif links.expected_false is None:
-            found = "a ranking of pairs; the share of false ones is unknown"
-        else:
-            level = f"at a false discovery rate of {DEFAULT_FDR:.0%}"
-            found = f"{len(links):,} {level}; {links.expected_false:,.1f} expected to be false"
-        facts = {
-            "Method": self.method,
-            "Cells": f"{self.cells:,}" + f" ({len(self.excluded):,} excluded)" * bool(self.excluded),
-            "Frames": f"{len(self.activity.population):,} at {self.rate:g} Hz",
-            "Links": found,
-            "Audit": " ".join(finding.text for finding in self.audit if finding.found),
-        }
-        return card(f"Result {self.name}".strip(), facts)
+        from calwire.report.cards import result_card
 
-
-def load_result(folder: str | Path) -> Result:
-    """Read a folder written by `Result.save` or by `calwire infer`."""
-    folder = Path(folder)
-    with naming(folder):
-        manifest = read_manifest(folder)
-        if manifest is None or SCORES not in manifest["files"]:
-            raise InputError("This is not a result. Give a folder that `calwire infer` wrote.")
-        if manifest.get("format_version") != FORMAT_VERSION:
-            raise InputError(f"Read this result with calwire {manifest['calwire_version']}, which wrote it.")
-        try:
-            return _read_result(folder, manifest)
-        except (FileNotFoundError, EOFError, KeyError, ValueError, BadZipFile) as error:
-            raise InputError(f"The result is damaged ({error}). Infer it again with --overwrite.") from error
-
-
-def _read_result(folder: Path, manifest: dict[str, Any]) -> Result:
-    with np.load(folder / ACTIVITY) as arrays:
-        activity = Overview(**arrays)
-    return Result(
-        scores=np.load(folder / SCORES),
-        **{
-            name: np.load(folder / f"{name}.npy")
-            for name in OPTIONAL_MATRICES
-            if f"{name}.npy" in manifest["files"]
-        },
-        activity=activity,
-        positions=None if manifest["positions"] is None else np.array(manifest["positions"]),
-        excluded={manifest["names"].index(name): reason for name, reason in manifest["excluded"].items()},
-        audit=[Finding(**finding) for finding in manifest.get("audit", [])],
-        activity_measures=_read_measures(folder, manifest, "activity"),
-        wiring_measures=_read_measures(folder, manifest, "wiring"),
-        reliability=manifest.get("reliability", {}),
-        **{name: manifest[name] for name in PLAIN_FIELDS},
-    )
-
-
-def _read_measures(folder: Path, manifest: dict[str, Any], group: str) -> Measures | None:
-    if group not in manifest.get("measures", {}):
-        return None
-    with np.load(folder / MEASURES) as arrays:
-        cells = {key.partition(".")[2]: arrays[key] for key in arrays if key.startswith(f"{group}.")}
-    return Measures(manifest["measures"][group], cells, manifest["intervals"].get(group, {}))
+        return result_card(self)

@@ -7,22 +7,15 @@ from typing import Any
 import numpy as np
 
 from calwire.analysis.activity import measure_activity
+from calwire.core.digests import as_stored
 from calwire.core.links import DEFAULT_FDR
 from calwire.core.measures import Measures
 from calwire.core.overview import Overview, overview
 from calwire.core.recording import Recording
 from calwire.core.result import Result
-from calwire.errors import InputError
+from calwire.inference.limits import check_size, check_type
 from calwire.inference.reliability import measure_reliability
-from calwire.inference.request import (
-    as_stored,
-    check_request,
-    check_size,
-    check_type,
-    find_method,
-    request_for,
-    split_options,
-)
+from calwire.inference.request import Request
 from calwire.methods.estimate import Estimate
 from calwire.signals import Activity
 from calwire.signals.audit import Audited, audit
@@ -32,10 +25,10 @@ def infer(
     recording: Recording,
     method: str | None = None,
     *,
-    clean: bool = True,
-    seed: int = 0,
-    intervals: bool = False,
-    reliability: bool = False,
+    clean: bool = Request.clean,
+    seed: int = Request.seed,
+    intervals: bool = Request.intervals,
+    reliability: bool = Request.reliability,
     **options: Any,
 ) -> Result:
     """Score every directed pair of cells.
@@ -56,94 +49,67 @@ def infer(
     **options
         The method's own, such as `order`, `max_lag` or `model`, and those of the shared steps:
         `detector`, `threshold`, `burst_level`, `same_bin` and `unmix`.
+
+    Returns
+    -------
+    Result
+        Its matrices have the shape (cells, cells) and are [source, target].
+
+    Examples
+    --------
+    >>> import calwire
+    >>> recording, _ = calwire.simulate(cells=16, seconds=30)
+    >>> result = calwire.infer(recording, "xcorr", max_lag=2)
+    >>> result.scores.shape, len(result.links(top=8))
+    ((16, 16), 8)
     """
-    chosen = find_method(method)
-    own_options, activity_options = split_options(chosen, options, seed)
-    check_request(recording, method, options)
-    usable = usable_part(recording, clean)
-    activity = Activity(usable.recording, **activity_options)
-    estimate = chosen.run(activity, **own_options)
-    settings = {"clean": clean, **own_options, **activity.settings}
+    request = Request(method, clean, seed, intervals, reliability, options)
+    request.check(recording)
+    return carry_out(request, recording, request.record(recording))
+
+
+def carry_out(request: Request, recording: Recording, record: dict[str, Any]) -> Result:
+    """The result for a recording that has passed `Request.check`. `record` is from `Request.record`."""
+
+    def estimate_from(part: Recording) -> tuple[Estimate, Activity]:
+        activity = Activity(part, **request.activity_options)
+        return request.method.run(activity, **request.method_options), activity
+
+    usable = usable_part(recording, request.clean)
+    estimate, activity = estimate_from(usable.recording)
+    settings = {"clean": request.clean, **request.method_options, **activity.settings}
     used_frames = activity.quiet if "burst_level" in settings else usable.recording.valid
-    for matrix in (estimate.scores, estimate.probability, estimate.confidence):
-        if matrix is not None:
-            usable.mend(matrix)
-    wiring = _wiring_measures(estimate, usable.recording.positions, intervals, seed)
-
-    def run_again(part: Recording) -> Estimate:
-        return chosen.run(Activity(part, **activity_options), **own_options)
-
+    matrices: dict[str, Any] = {
+        name: usable.widen(usable.mend(matrix))
+        for name in ("scores", "probability", "inhibition")
+        if (matrix := getattr(estimate, name)) is not None
+    }
+    cell_signs = estimate.inhibitory_cells
+    wiring = _wiring_measures(estimate, usable.recording.positions, request)
+    reliability = {}
+    if request.reliability:
+        reliability = measure_reliability(usable.recording, estimate, lambda part: estimate_from(part)[0])
     return Result(
-        scores=usable.widen(estimate.scores),
-        probability=None if estimate.probability is None else usable.widen(estimate.probability),
-        confidence=None if estimate.confidence is None else usable.widen(estimate.confidence),
+        **matrices,
+        inhibitory_cells=None if cell_signs is None else for_every_cell(cell_signs, usable),
+        shared_drive=None if estimate.shared_drive is None else float(estimate.shared_drive),
         activity_measures=measure_activity(usable.recording).over(usable.kept, recording.cells),
         wiring_measures=wiring and wiring.over(usable.kept, recording.cells),
-        reliability=measure_reliability(usable.recording, estimate, run_again) if reliability else {},
+        reliability=reliability,
         unresolved=estimate.unresolved,
         details=as_stored(estimate.details),
-        method=chosen.name,
+        method=request.method.name,
         names=list(recording.names),
         rate=recording.rate,
         positions=recording.positions,
+        labels=recording.labels,
         excluded=usable.excluded,
         notes=list(recording.notes),
         audit=usable.findings,
         activity=overview_of(recording, activity, used_frames),
         settings=as_stored(settings),
-        request=request_for(
-            recording, method, clean=clean, seed=seed, intervals=intervals, reliability=reliability, **options
-        ),
+        request=record,
     )
-
-
-def _wiring_measures(
-    estimate: Estimate, positions: np.ndarray | None, intervals: bool, seed: int
-) -> Measures | None:
-    # Without a single link, the probabilities hold the method's prior and nothing of the recording.
-    if estimate.probability is None or estimate.probability.max() < 1 - DEFAULT_FDR:
-        return None
-    from calwire.analysis.wiring import measure_wiring
-
-    return measure_wiring(estimate.probability, positions, intervals=intervals, seed=seed)
-
-
-def overview_of(recording: Recording, activity: Activity, used_frames: np.ndarray) -> Overview:
-    """Every cell's trace as it was recorded, with the bursts and gaps of the audited recording."""
-    quiet = activity.quiet if activity.burst_level == "auto" else Activity(activity.recording).quiet
-    return overview(recording.traces, activity.population, used_frames, activity.recording.valid & ~quiet)
-
-
-def spikes(recording: Recording, **options: Any) -> np.ndarray:
-    """Estimated spikes as a (frames, cells) array. One cell is enough.
-
-    By default these are the default method's: the expected number of spikes in each frame. With
-    ``detector="deconvolution"`` they are the sizes of the jumps, in the traces' units. With another
-    `detector`, or a `threshold` alone, they are the classical methods': 1 or 0. `unmix` is as in `infer`.
-    """
-    if unknown := sorted(options.keys() - {"detector", "threshold", "unmix"}):
-        raise InputError(
-            f"spikes has no option {unknown[0]!r}; its options are detector, threshold and unmix."
-        )
-    activity = Activity(recording, **options)
-    if options.keys() - {"unmix"} and activity.detector != "deconvolution":
-        return activity.spike_array()
-
-    usable = audit(recording)
-    activity = Activity(usable.recording, **options)
-    if activity.detector == "deconvolution":
-        from calwire.signals.blind import spike_sizes
-
-        found = spike_sizes(activity.signal, activity.given_threshold)
-    else:
-        from calwire.methods.learned.inference import expected_spikes
-
-        found = expected_spikes(usable.recording, activity.unmixes(by_default=True))
-    if not usable.excluded:
-        return found
-    every_cell = np.zeros(recording.traces.shape, np.float32)
-    every_cell[:, usable.kept] = found
-    return every_cell
 
 
 def usable_part(recording: Recording, clean: bool = True) -> Audited:
@@ -153,3 +119,27 @@ def usable_part(recording: Recording, clean: bool = True) -> Audited:
     usable = audit(recording) if clean else Audited(recording)
     check_size(usable.recording.cells, int(usable.recording.valid.sum()), "usable ")
     return usable
+
+
+def for_every_cell(values: np.ndarray, usable: Audited) -> np.ndarray:
+    """Values whose last axis is the usable cells, with NaN put in for the excluded ones."""
+    if not usable.excluded:
+        return values
+    wide = np.full((*values.shape[:-1], len(usable.kept) + len(usable.excluded)), np.nan, values.dtype)
+    wide[..., usable.kept] = values
+    return wide
+
+
+def overview_of(recording: Recording, activity: Activity, used_frames: np.ndarray) -> Overview:
+    """Every cell's trace as it was recorded, with the bursts and gaps of the audited recording."""
+    quiet = activity.quiet if activity.burst_level == "auto" else Activity(activity.recording).quiet
+    return overview(recording.traces, activity.population, used_frames, activity.recording.valid & ~quiet)
+
+
+def _wiring_measures(estimate: Estimate, positions: np.ndarray | None, request: Request) -> Measures | None:
+    # Without a single link, the probabilities hold the method's prior and nothing of the recording.
+    if estimate.unresolved or estimate.probability is None or estimate.probability.max() < 1 - DEFAULT_FDR:
+        return None
+    from calwire.analysis.wiring import measure_wiring
+
+    return measure_wiring(estimate.probability, positions, intervals=request.intervals, seed=request.seed)

@@ -11,19 +11,13 @@ from calwire.core.recording import Recording
 from calwire.errors import InputError
 from calwire.methods.estimate import Estimate
 
-LABELS = {
-    "expected_precision": "Listed links expected to be true",
-    "expected_recall": "True links expected to be listed",
-    "halves_overlap": "Strongest links that both halves share",
-    "halves_overlap_by_chance": "The same by chance",
-    "halves_correlation": "Correlation between the halves",
-    "recall_now": "True links found at a false discovery rate of 10%",
-    "recall_if_twice_as_long": "The same, foreseen for twice the length",
-    "recall_if_twice_as_fast": "The same, foreseen for twice the frame rate",
-}
+FIGURES = (
+    *("halves_overlap", "halves_overlap_by_chance", "halves_correlation"),
+    *("recall_now", "recall_if_twice_as_long", "recall_if_twice_as_fast"),
+)
 # Each doubling gains less than the one before, on the scale of log-odds.
 _LONGER_RETURN, _FASTER_RETURN = 0.75, 0.5
-_LEAST_RECALL = 0.01
+_LEAST_RECALL = 0.01  # keeps the log-odds finite
 
 
 def measure_reliability(
@@ -38,7 +32,7 @@ def measure_reliability(
             return None
         return None if estimate.unresolved else estimate
 
-    figures: dict[str, float | None] = dict.fromkeys(list(LABELS)[2:])
+    figures: dict[str, float | None] = dict.fromkeys(FIGURES)
     if whole.unresolved:
         return figures
     valid = np.flatnonzero(recording.valid)
@@ -52,9 +46,9 @@ def measure_reliability(
     figures["recall_now"] = now = _recall(whole, links)
     if first and second:
         shorter = (_recall(first, links) + _recall(second, links)) / 2
-        figures["recall_if_twice_as_long"] = _one_step_on(shorter, now, _LONGER_RETURN)
+        figures["recall_if_twice_as_long"] = _after_doubling(shorter, now, _LONGER_RETURN)
     if slower := attempt(recording.binned(2)):
-        figures["recall_if_twice_as_fast"] = _one_step_on(_recall(slower, links), now, _FASTER_RETURN)
+        figures["recall_if_twice_as_fast"] = _after_doubling(_recall(slower, links), now, _FASTER_RETURN)
     return figures
 
 
@@ -82,7 +76,7 @@ def _recall(estimate: Estimate, links: float) -> float:
     return min((len(called) - (called.expected_false or 0)) / links, 1.0)
 
 
-def _one_step_on(before: float, now: float, diminishing: float) -> float | None:
+def _after_doubling(before: float, now: float, diminishing: float) -> float | None:
     """The recall after one more doubling. Where next to nothing is found, there is no trend to follow."""
     if now < 2 * _LEAST_RECALL:
         return None

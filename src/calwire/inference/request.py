@@ -1,132 +1,105 @@
-"""What an inference is asked to do: its method, options and input, checked before any work."""
+"""What an inference is asked to do: its method and options, checked once and before any work."""
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from calwire._runtime.memory import bytes_held, size_text
+from calwire._runtime.memory import bytes_held
+from calwire.core.digests import as_stored, file_digest
 from calwire.core.recording import Recording
 from calwire.errors import InputError
+from calwire.inference.digest import digest
+from calwire.inference.limits import check_size, check_type
 from calwire.methods import DEFAULT_METHOD, METHODS, Method
-from calwire.signals import ACTIVITY_OPTIONS
-
-MIN_FRAMES = 120
-FRAMES_HASHED_WHOLE = 512
-MOST_CELLS = 20_000
 
 
 def find_method(name: str | None) -> Method:
-    if name is not None and name not in METHODS:
+    """The method of this name, or the default one."""
+    if name is not None and not (isinstance(name, str) and name in METHODS):
         raise InputError(f"There is no method {name!r}. Choose from: {', '.join(METHODS)}.")
     return METHODS[name or DEFAULT_METHOD]
 
 
-def split_options(
-    method: Method, options: Mapping[str, Any], seed: int = 0
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The method's own options with their defaults filled in, and the options for its Activity."""
-    known = [*method.options, *method.activity_options]
-    if unknown := [name for name in options if name not in known]:
-        owners = [
-            name for name, each in METHODS.items() if unknown[0] in (*each.options, *each.activity_options)
-        ]
-        raise InputError(
-            f"The method {method.name} has no option {unknown[0]!r}. "
-            f"Its options: {', '.join(known) or 'none'}."
-            + (f" Methods that have it: {', '.join(owners)}." if owners else "")
-        )
-    given = {"seed": seed, **options}
-    own = {name: given.get(name, default) for name, default in method.options.items()}
-    steps = {name: options[name] for name in ACTIVITY_OPTIONS if name in options}
-    return own, method.combiner.shared_steps(own["model"], steps) if method.combiner else steps
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `infer` beside the recording, in a form that can be sent to a worker."""
 
+    method_name: str | None = None
+    clean: bool = True
+    seed: int = 0
+    intervals: bool = False
+    reliability: bool = False
+    options: Mapping[str, Any] = field(default_factory=dict)
 
-def check_request(recording: Recording, method: str | None, options: Mapping[str, Any]) -> None:
-    """Refuse, from its shape alone, a recording that this method cannot work on here."""
-    check_type(recording)
-    chosen = find_method(method)
-    own = {name: options.get(name, default) for name, default in chosen.options.items()}
-    check_size(
-        recording.cells, recording.frames, needed=chosen.memory(recording.cells, recording.frames, **own)
-    )
-    chosen.check_memory(recording.cells, recording.frames, own, bytes_held(recording.traces))
+    def __post_init__(self) -> None:
+        if not (isinstance(self.seed, Integral) and self.seed >= 0):
+            raise InputError(f"seed is a whole number, 0 or more, not {self.seed!r}.")
+        known = _option_names(self.method)
+        if unknown := [name for name in self.options if name not in known]:
+            owners = [name for name, each in METHODS.items() if unknown[0] in _option_names(each)]
+            raise InputError(
+                f"The method {self.method.name} has no option {unknown[0]!r}. "
+                f"Its options: {', '.join(known) or 'none'}."
+                + (f" Methods that have it: {', '.join(owners)}." if owners else "")
+            )
+        _ = self.activity_options  # a model file that cannot be read should not wait for a long recording
 
+    @property
+    def method(self) -> Method:
+        return find_method(self.method_name)
 
-def check_type(recording: Recording) -> None:
-    if not isinstance(recording, Recording):
-        raise InputError(
-            f"A Recording is needed, not a {type(recording).__name__}. Make one with "
-            "calwire.load(path) or calwire.Recording(traces, rate)."
-        )
+    @cached_property
+    def method_options(self) -> dict[str, Any]:
+        """The method's own options, with their defaults filled in."""
+        given = {"seed": self.seed, **self.options}
+        return {name: given.get(name, default) for name, default in self.method.options.items()}
 
+    @cached_property
+    def activity_options(self) -> dict[str, Any]:
+        """The options of the shared steps: those given, and those that a model was trained with."""
+        given = {name: self.options[name] for name in self.method.activity_options if name in self.options}
+        combiner = self.method.combiner
+        return combiner.shared_steps(self.model, given) if combiner else given
 
-def request_for(
-    recording: Recording,
-    method: str | None = None,
-    *,
-    clean: bool = True,
-    seed: int = 0,
-    intervals: bool = False,
-    reliability: bool = False,
-    **options: Any,
-) -> dict[str, Any]:
-    """All that decides what `infer` returns for these arguments, as JSON values."""
-    chosen = find_method(method)
-    own_options, activity_options = split_options(chosen, options, seed)
-    asked = own_options | activity_options
-    # A model counts by its content: the same name may since have been trained again.
-    if isinstance(model := asked.get("model"), str | Path) and Path(model).is_file():
-        asked["model"] = hashlib.sha256(Path(model).read_bytes()).hexdigest()
-    return as_stored(
-        {
-            "input_digest": digest(recording),
-            "method": chosen.name,
-            "clean": clean,
-            "intervals": intervals and {"seed": seed},
-            "reliability": reliability,
-            "options": asked,
-        }
-    )
+    @property
+    def model(self) -> Path | None:
+        """The user's own model file, if one was given."""
+        return self.options.get("model")
 
+    def check(self, recording: Recording) -> None:
+        """Refuse, from its shape alone, a recording that this method cannot work on here."""
+        check_type(recording)
+        shape = recording.cells, recording.frames
+        check_size(*shape, needed=self.method.memory(*shape, **self.method_options))
+        self.method.check_memory(*shape, self.method_options, bytes_held(recording.traces))
 
-def digest(recording: Recording) -> str:
-    """A fingerprint that changes with any one value of a recording, and with the order of its cells."""
-    bits = recording.traces.view(np.uint32)
-    # Hashing every byte would take as long as the inference, so most frames enter by an exact checksum.
-    checksums = bits.sum(axis=1, dtype=np.uint32)
-    whole_frames = bits[:: max(1, recording.frames // FRAMES_HASHED_WHOLE)]
-    about = [bits.shape, recording.rate, recording.names, recording.joins, recording.positions]
-    parts = (checksums.tobytes(), whole_frames.tobytes(), recording.keep.tobytes(), _as_json(about).encode())
-    return hashlib.sha256(b"".join(parts)).hexdigest()
-
-
-def check_size(cells: int, frames: int, kind: str = "", needed: float | None = None) -> None:
-    """Refuse a size that no method can work with. `needed` is the memory that it would take, if known."""
-    if cells < 2:
-        raise InputError(f"There is only one {kind}cell, so no pair to score. Give two or more.")
-    if frames < MIN_FRAMES:
-        raise InputError(
-            f"There are too few {kind}frames: {frames}, of {cells} cells. Record at least {MIN_FRAMES}, "
-            "or give --cells-in-rows if the two are swapped."
-        )
-    if cells > MOST_CELLS:
-        cost = f" They would need about {size_text(needed)} of memory." if needed else ""
-        raise InputError(
-            f"There are {cells:,} cells, and the limit is {MOST_CELLS:,}.{cost} "
-            "Give fewer cells, or --cells-in-rows if frames and cells are swapped."
+    def record(self, recording: Recording) -> dict[str, Any]:
+        """All that decides the result for this recording, as JSON values."""
+        options = self.method_options | self.activity_options
+        return as_stored(
+            {
+                "input_digest": digest(recording),
+                "method": self.method.name,
+                "weights_digest": self._weights_digest(),
+                "clean": self.clean,
+                "seed": self.seed,
+                "intervals": self.intervals,
+                "reliability": self.reliability,
+                # A model counts by its content: the same name may since have been trained again.
+                "options": {name: value for name, value in options.items() if name != "model"},
+            }
         )
 
+    def _weights_digest(self) -> str | None:
+        if combiner := self.method.combiner:
+            return file_digest(Path(self.model or combiner.shipped_model))
+        return self.method.weights_digest() if self.method.weights_digest else None
 
-def _as_json(value: Any) -> str:
-    return json.dumps(value, default=lambda item: item.tolist() if hasattr(item, "tolist") else str(item))
 
-
-def as_stored(values: Mapping[str, Any]) -> dict[str, Any]:
-    """The values as they will read back from run.json: no paths, no NumPy types."""
-    return json.loads(_as_json(values))
+def _option_names(method: Method) -> list[str]:
+    return [*method.options, *method.activity_options]

@@ -2,9 +2,8 @@
 
 A workspace's name tells which process on which machine owns it. What it holds tells how far the work got:
 
-    new/              the output so far
-    new/, old-N/NAME  the earlier folder NAME is set aside, and the new one has not yet taken its place
-    ready/            whole output, on its way file by file into the folder that holds the workspace
+    new/     the output so far
+    ready/   whole output, on its way file by file into the folder that holds the workspace
 """
 
 from __future__ import annotations
@@ -25,11 +24,11 @@ from calwire.errors import InputError
 
 PREFIX = ".calwire-"
 MANIFEST = "run.json"
-NEW, OLD, READY = "new", "old", "ready"
+NEW, READY = "new", "ready"
 # Whether a process on another machine lives cannot be seen from here, so its workspace is left this long.
 ABANDONED_SECONDS = 7 * 24 * 3600
 
-_NAME = re.compile(re.escape(PREFIX) + r"(?:(?P<machine>[0-9a-f]{8})-(?P<process>\d+)-)?[0-9a-f]{12}")
+_NAME = re.compile(re.escape(PREFIX) + r"(?P<machine>[0-9a-f]{8})-(?P<process>\d+)-[0-9a-f]{12}")
 _open: set[Path] = set()
 
 
@@ -73,11 +72,7 @@ def recover(parent: Path) -> None:
 
 
 def settle(workspace: Path) -> None:
-    """Bring back a folder that was set aside in vain, or finish filling one. It may be repeated."""
-    if (workspace / NEW).exists():
-        for retired in workspace.glob(f"{OLD}-*/*"):
-            if not (place := workspace.parent / retired.name).exists():
-                retired.rename(place)
+    """Finish moving whole output into its folder. It may be repeated."""
     if (workspace / READY / MANIFEST).exists():
         _refill(workspace.parent, workspace / READY, workspace / MANIFEST)
 
@@ -103,8 +98,6 @@ def _close(workspace: Path) -> None:
     # One that cannot be settled stays, as it may hold the only copy of a result.
     with suppress(OSError):
         settle(workspace)
-        # Without the draft, a half-removed earlier folder is never brought back.
-        shutil.rmtree(workspace / NEW, ignore_errors=True)
         shutil.rmtree(workspace, ignore_errors=True)
 
 

@@ -10,55 +10,78 @@ import numpy as np
 import polars as pl
 
 from calwire._runtime.progress import track
+from calwire.core.links import EXCITATORY, INHIBITORY
 from calwire.core.result import Result
+from calwire.core.result_tables import label_columns
 from calwire.errors import InputError
-from calwire.io.outputs import as_spreadsheet_text, write_parts
-from calwire.io.writing import new_files
+from calwire.io.outputs import write_parts
+from calwire.io.writing import Recogniser, new_files, safe_name, signed
 
+KAGGLE_HEADINGS = ("NET_neuronI_neuronJ", "Strength")
+MATRIX_CORNER = "source \\ target"
+MATLAB_LAYOUT = "scores(source, target)"
+MATLAB_LARGEST_BYTES = 2**31  # of one variable
+# An export's name ends in one of these, so that it is never the name of the recording.
+NAME_ENDINGS = {EXCITATORY: "_connectivity", INHIBITORY: "_inhibition"}
 _PAIRS_AT_ONCE = 4_000_000
 
 
-def _write_kaggle(results: Mapping[str, Result], path: Path) -> None:
+def _write_kaggle(results: Mapping[str, Result], kind: str, path: Path) -> None:
     def parts() -> Iterator[pl.DataFrame]:
         for name, result in results.items():
             # Kaggle wants a number for every pair, so those with none rank last.
-            lowest = min(0.0, np.nanmin(result.scores))
-            for first, scores in _row_blocks(result.scores, lowest):
+            lowest = min(0.0, np.nanmin(result.scores_of(kind)))
+            for first, scores in _row_blocks(result.scores_of(kind), lowest):
                 source, target = np.indices(scores.shape).reshape(2, -1) + 1
                 strength = np.nan_to_num(scores.ravel(), nan=lowest)
-                pairs = pl.DataFrame({"source": source + first, "target": target, "Strength": strength})
-                label = pl.concat_str(pl.lit(name), "source", "target", separator="_")
-                yield pairs.select(label.alias("NET_neuronI_neuronJ"), "Strength")
+                pairs = pl.DataFrame({"source": source + first, "target": target, "strength": strength})
+                yield pairs.select(pl.concat_str(pl.lit(name), "source", "target", separator="_"), "strength")
 
-    write_parts(parts(), path)
+    write_parts(KAGGLE_HEADINGS, parts(), path)
 
 
-def _write_mat(results: Mapping[str, Result], path: Path) -> None:
+def _write_mat(results: Mapping[str, Result], kind: str, path: Path) -> None:
+    """One file holds both kinds of link."""
     from scipy.io import savemat
 
     (result,) = results.values()
+    labels = label_columns(result)
     variables = {
-        "scores": _without_diagonal(result.scores),
-        "probability": None if result.probability is None else _without_diagonal(result.probability),
+        "layout": MATLAB_LAYOUT,
+        **{name: _without_diagonal(matrix) for name, matrix in result.matrices.items()},
+        "inhibitory_cells": result.inhibitory_cells,
+        "shared_drive": result.shared_drive,
         "names": np.array(result.names, dtype=object),
         "positions": result.positions,
         "method": result.method,
         "rate": result.rate,
-        "layout": "scores(source, target)",
     }
-    savemat(path, {name: value for name, value in variables.items() if value is not None}, appendmat=False)
+    if labels:
+        # Not every heading can be the name of a MATLAB variable, so the headings are text beside the labels.
+        texts = [column.cast(pl.String).fill_null("").to_list() for column in labels.values()]
+        variables |= {"label_names": np.array(list(labels), object), "labels": np.array(texts, object).T}
+    with path.open("wb") as file:
+        savemat(file, {name: value for name, value in variables.items() if value is not None})
 
 
-def _write_csv(results: Mapping[str, Result], path: Path) -> None:
+def _is_exported_mat(path: Path) -> bool:
+    from scipy.io import loadmat
+
+    try:
+        with path.open("rb") as file:
+            return loadmat(file, variable_names=["layout"])["layout"].item() == MATLAB_LAYOUT
+    except Exception:  # on a file of another kind, SciPy raises errors of almost any type
+        return False
+
+
+def _write_csv(results: Mapping[str, Result], kind: str, path: Path) -> None:
     (result,) = results.values()
-    names = pl.select(as_spreadsheet_text(pl.lit(pl.Series(result.names)))).to_series()
+    names = pl.Series("source", result.names)
     parts = (
-        pl.DataFrame(scores, schema=names.to_list(), orient="row").insert_column(
-            0, names.slice(first, len(scores)).alias("source \\ target")
-        )
-        for first, scores in _row_blocks(result.scores, 0)
+        pl.DataFrame(scores, orient="row").insert_column(0, names.slice(first, len(scores)))
+        for first, scores in _row_blocks(result.scores_of(kind), 0)
     )
-    write_parts(parts, path)
+    write_parts([MATRIX_CORNER, *result.names], parts, path)
 
 
 def _row_blocks(matrix: np.ndarray, diagonal: float) -> Iterator[tuple[int, np.ndarray]]:
@@ -71,42 +94,55 @@ def _row_blocks(matrix: np.ndarray, diagonal: float) -> Iterator[tuple[int, np.n
 
 
 def _without_diagonal(matrix: np.ndarray) -> np.ndarray:
-    # MATLAB's format holds no variable of 2 GB or more.
-    copy = matrix.astype(np.float64 if 8 * matrix.size < 2**31 else np.float32)
+    copy = matrix.astype(np.float64 if 8 * matrix.size < MATLAB_LARGEST_BYTES else np.float32)
     np.fill_diagonal(copy, 0)
     return copy
 
 
 @dataclass(frozen=True)
 class Format:
+    """How to write a format and to recognise an earlier export. With a `joint_name`, one file holds all."""
+
     suffix: str
-    write: Callable[[Mapping[str, Result], Path], None]
-    joint_name: str | None = None  # set where one file holds several results
+    write: Callable[[Mapping[str, Result], str, Path], None]
+    is_ours: Recogniser
+    joint_name: str | None = None
 
 
 FORMATS = {
-    "kaggle": Format(".csv", _write_kaggle, joint_name="submission"),
-    "mat": Format(".mat", _write_mat),
-    "csv": Format(".csv", _write_csv),
+    "kaggle": Format(".csv", _write_kaggle, signed(",".join(KAGGLE_HEADINGS).encode()), "submission"),
+    "mat": Format(".mat", _write_mat, _is_exported_mat),
+    "csv": Format(".csv", _write_csv, signed(f"{MATRIX_CORNER},".encode())),
 }
 
 
 def export(
-    results: Mapping[str, Result], format_name: str, output: Path | None = None, overwrite: bool = False
+    results: Mapping[str, Result],
+    format_name: str,
+    output: Path | None = None,
+    overwrite: bool = False,
+    kind: str = EXCITATORY,
 ) -> list[Path]:
     """Write results by name, and return the files. With several files, `output` is their folder."""
     if format_name not in FORMATS:
         raise InputError(f"There is no format {format_name!r}. Choose from: {', '.join(FORMATS)}.")
+    for name, result in results.items():
+        if result.unresolved:
+            raise InputError(
+                f"{name}: The wiring is unresolved, so there is none to export. {result.unresolved} "
+                "The measures of activity are in the result's cells.csv."
+            )
+        result.scores_of(kind)  # refuses a kind that the result lacks
     chosen = FORMATS[format_name]
     if chosen.joint_name:
         contents = {chosen.joint_name: results}
     else:
-        contents = {name: {name: result} for name, result in results.items()}
+        contents = {safe_name(name) + NAME_ENDINGS[kind]: {name: each} for name, each in results.items()}
     if output is not None and len(contents) == 1 and not output.is_dir():
         paths = [output]
     else:
         paths = [(output or Path()) / f"{name}{chosen.suffix}" for name in contents]
-    with new_files(paths, overwrite) as drafts:
+    with new_files(paths, overwrite, chosen.is_ours) as drafts:
         for content, draft in zip(contents.values(), drafts, strict=True):
-            chosen.write(content, draft)
+            chosen.write(content, kind, draft)
     return paths

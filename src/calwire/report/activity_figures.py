@@ -32,15 +32,14 @@ def trace(values: np.ndarray, spike_frames: np.ndarray, rate: float, name: str) 
 def stored_trace(overview: Overview, rate: float, cell: int, name: str) -> Figure:
     """One cell's trace as a result keeps it: the whole in outline, and a stretch of it frame by frame."""
     frames = len(overview.population)
-    low, high = (0, 1) if overview.heat_range is None else overview.heat_range[cell]
+    low, high = overview.heat_range[cell]
     outline = low + (high - low) / 255 * overview.heat[cell]
     middles = (np.arange(len(outline)) + 0.5) * frames / len(outline)
     curves = [(middles, np.where(overview.gaps[middles.astype(int)], np.nan, outline), "sampled peaks")]
-    if overview.excerpt is not None and overview.excerpt_range is not None:
-        levels, (low, high) = overview.excerpt[cell], overview.excerpt_range[cell]
-        values = np.where(levels, low + (high - low) / 254 * (levels - 1.0), np.nan)
-        close_up = (overview.excerpt_start + np.arange(len(levels), dtype=float), values, "every frame")
-        curves = [close_up] if len(levels) == frames else [*curves, close_up]
+    levels, (low, high) = overview.excerpt[cell], overview.excerpt_range[cell]
+    values = np.where(levels, low + (high - low) / 254 * (levels - 1.0), np.nan)
+    close_up = (overview.excerpt_start + np.arange(len(levels), dtype=float), values, "every frame")
+    curves = [close_up] if len(levels) == frames else [*curves, close_up]
     figure, panels = new_figure(10, 2.4 * len(curves), rows=len(curves))
     for axes, (times, values, kind) in zip(panels, curves, strict=True):
         axes.plot(times / rate, values, color=INK, linewidth=0.6)

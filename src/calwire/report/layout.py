@@ -8,11 +8,14 @@ import numpy as np
 
 from calwire.core.links import DEFAULT_LINKS_PER_CELL, LinkChoice, Links, sample_pairs
 from calwire.core.result import Result
+from calwire.core.result_tables import label_columns
 
 MOST_ON_A_CIRCLE = 40
 ROUNDS = 60
 GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 MATRIX_SIDE = 500
+# For cells, by their label. None is a colour of the arrows.
+GROUP_COLOURS = ("#009e73", "#e69f00", "#56b4e9", "#882255", "#999933", "#332288", "#cc79a7", "#661100")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,26 @@ class Matrix:
     high: float
 
 
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """The colour of each value of one label, and that of each cell; None for a cell without the label."""
+
+    title: str
+    key: dict[str, str]
+    colours: list[str | None]
+
+
+def group_by_label(result: Result) -> Groups | None:
+    """The cells by the first of the user's labels that has few enough values to give each a colour."""
+    for title, column in label_columns(result).items():
+        texts = [None if value is None else str(value) for value in column]
+        values = sorted({text for text in texts if text is not None})
+        if len(set(texts)) > 1 and len(values) <= len(GROUP_COLOURS):
+            key = dict(zip(values, GROUP_COLOURS, strict=False))
+            return Groups(title, key, [None if text is None else key[text] for text in texts])
+    return None
+
+
 def lay_out(result: Result) -> Layout:
     """The cells' own positions or, if they have none, an arrangement that keeps links short."""
     positions = result.positions
@@ -49,21 +72,21 @@ def lay_out(result: Result) -> Layout:
         return Layout(places, False, "No positions were given: cells are on a circle, in the input's order.")
     links = result.chosen(LinkChoice()).first(DEFAULT_LINKS_PER_CELL * result.cells)
     caption = "No positions were given: linked cells are drawn close together."
-    return Layout(_gathered(result.cells, links), False, caption)
+    return Layout(_linked_cells_together(result.cells, links), False, caption)
 
 
-def _gathered(cells: int, links: Links) -> np.ndarray:
-    """Evenly spaced seats on a disc. In each round, every cell moves towards its partners and is reseated."""
+def _linked_cells_together(cells: int, links: Links) -> np.ndarray:
+    """Even points on a disc. In each round, a cell moves towards its partners and takes a point nearby."""
     index = np.arange(cells)
     angles, radii = GOLDEN_ANGLE * index, np.sqrt((index + 0.5) / cells) / 2
     places = radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
-    seats = places[_strip_order(places)]
+    points = places[_strip_order(places)]
     ends = np.concatenate([links.sources, links.targets, index])
     partners = np.concatenate([links.targets, links.sources, index])
     degree = np.bincount(ends)
     for _ in range(ROUNDS):
         wanted = np.column_stack([np.bincount(ends, axis[partners]) / degree for axis in places.T])
-        places[_strip_order(wanted)] = seats
+        places[_strip_order(wanted)] = points
     return places
 
 

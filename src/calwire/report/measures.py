@@ -10,25 +10,38 @@ from calwire.analysis import activity, wiring
 from calwire.core.links import LinkChoice
 from calwire.core.measures import Measures
 from calwire.core.result import Result
-from calwire.inference import reliability
 
 Rows = list[tuple[str, str]]
 NAMES_SHOWN = 30
 LITTLE_RECALL = 0.1
+WITHHELD = "withheld: the evidence in this recording cannot carry it"
+TRUST_LABELS = {
+    "expected_precision": "Listed links expected to be true",
+    "expected_recall": "True links expected to be listed",
+    "halves_overlap": "Strongest links that both halves share",
+    "halves_overlap_by_chance": "The same by chance",
+    "halves_correlation": "Correlation between the halves",
+    "recall_now": "True links found at a false discovery rate of 10%",
+    "recall_if_twice_as_long": "The same, foreseen for twice the length",
+    "recall_if_twice_as_fast": "The same, foreseen for twice the frame rate",
+}
 
 
 def activity_rows(measures: Measures | None) -> Rows:
     return _rows(measures, activity.LABELS)
 
 
-def wiring_rows(measures: Measures | None) -> Rows:
-    return _rows(measures, wiring.LABELS)
+def wiring_rows(result: Result) -> Rows:
+    labels = dict(wiring.LABELS)
+    if result.positions is None:
+        del labels["link_length"]  # it was not withheld: there is nothing to measure it by
+    return _rows(result.wiring_measures, labels, if_none=WITHHELD)
 
 
 def trust_rows(result: Result, choice: LinkChoice) -> Rows:
     figures = result.trust(**choice.given)
     return [
-        (reliability.LABELS[name], f"{value:.2f}" if name == "halves_correlation" else f"{value:.0%}")
+        (TRUST_LABELS[name], f"{value:.2f}" if name == "halves_correlation" else f"{value:.0%}")
         for name, value in figures.items()
         if value is not None
     ]
@@ -36,7 +49,7 @@ def trust_rows(result: Result, choice: LinkChoice) -> Rows:
 
 def marked(measures: Measures | None, mark: str, names: Sequence[str]) -> str:
     """The names of the cells that a boolean measure marks."""
-    cells = np.flatnonzero(measures.cells[mark] if measures else [])
+    cells = np.flatnonzero(measures.cells.get(mark, []) if measures else [])
     return ", ".join(names[cell] for cell in cells[:NAMES_SHOWN]) + ", ..." * (len(cells) > NAMES_SHOWN)
 
 
@@ -47,7 +60,7 @@ def wiring_caveat(result: Result) -> str:
         if result.probability is None:
             return f"None: they need a probability for each link, which {result.method} does not give."
         return "None, since no link was found."
-    if (result.trust().get("expected_recall") or 0) < LITTLE_RECALL:
+    if (recall := result.trust()["expected_recall"]) is not None and recall < LITTLE_RECALL:
         return "So few links were found that these mostly reflect what the method assumes. They are guesses."
     return (
         "Means over the networks that the probabilities allow. They shift with a recording's length, rate, "
@@ -55,7 +68,7 @@ def wiring_caveat(result: Result) -> str:
     )
 
 
-def _rows(measures: Measures | None, labels: Mapping[str, str]) -> Rows:
+def _rows(measures: Measures | None, labels: Mapping[str, str], if_none: str = "") -> Rows:
     if measures is None:
         return []
     rows = []
@@ -64,6 +77,8 @@ def _rows(measures: Measures | None, labels: Mapping[str, str]) -> Rows:
             bounds = measures.intervals.get(name)
             interval = f" (95% interval {_figure(bounds[0])} to {_figure(bounds[1])})" if bounds else ""
             rows.append((label, _figure(value) + interval))
+        elif if_none and name in measures.whole:
+            rows.append((label, if_none))
     return rows
 
 

@@ -3,29 +3,32 @@
 from __future__ import annotations
 
 from textwrap import fill
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from calwire.core.links import LinkChoice
 from calwire.core.result import Result
 from calwire.report import words
-from calwire.report.layout import lay_out, shrink_matrix
-from calwire.report.style import BLUE, GREY, INK, label, new_figure
+from calwire.report.layout import group_by_label, lay_out, shrink_matrix
+from calwire.report.style import BLUE, GREY, INK, MAGENTA, label, new_figure
 
 MOST_ARROWS = 5000
 MOST_LABELS = 40
-BEND = 0.1
-HEAD = 0.014
+BEND = 0.1  # as a share of an arrow's length
+HEAD = 0.014  # as a share of the map's width
+POINTS_ACROSS = 800  # twice the map's width in points, which turns a cell's radius into a marker's size
 
 
 def network(result: Result, choice: LinkChoice) -> Figure:
     """The strongest links as arrows between the cells; none if the wiring is unresolved."""
     choice = result.effective_choice(choice)
-    links = result.chosen(choice).first(0 if result.unresolved else result.cells**2)
+    links = result.chosen(LinkChoice() if result.unresolved else choice)
     drawn = links.first(MOST_ARROWS)
     layout = lay_out(result)
     places = layout.places
@@ -33,10 +36,19 @@ def network(result: Result, choice: LinkChoice) -> Figure:
     radius = float(np.clip(0.085 / np.sqrt(result.cells), 0.002, 0.012))
     if len(drawn):
         _arrows(axes, places[drawn.sources], places[drawn.targets], 1.2 * radius)
-    excluded = np.isin(np.arange(result.cells), list(result.excluded))
-    faces, edges = np.where(excluded, "white", INK), np.where(excluded, GREY, "white").tolist()
-    size = (800 * radius) ** 2
-    axes.scatter(places[:, 0], places[:, 1], s=size, c=faces, edgecolors=edges, linewidths=0.5, zorder=3)
+    key = []
+    if inhibitory := result.inhibitory_beside(choice):
+        bars = inhibitory.first(MOST_ARROWS)
+        _arrows(axes, places[bars.sources], places[bars.targets], 1.2 * radius, inhibitory=True)
+        key += [
+            Line2D([], [], color=BLUE, label="excitatory"),
+            Line2D([], [], color=MAGENTA, label="inhibitory"),
+        ]
+    key += _cells(axes, result, places, radius)
+    if key:
+        legend = figure.legend(handles=key, loc="outside lower center", ncols=4, frameon=False, fontsize=8)
+        for text in legend.texts:
+            text.set_parse_math(False)
     if result.cells <= MOST_LABELS:
         for name, (x, y) in zip(result.names, places, strict=True):
             axes.text(x, y - 1.8 * radius, name, ha="center", fontsize=8, color=INK, parse_math=False)
@@ -49,8 +61,29 @@ def network(result: Result, choice: LinkChoice) -> Figure:
     return figure
 
 
-def _arrows(axes: Axes, starts: np.ndarray, ends: np.ndarray, gap: float) -> None:
-    """Arrows that stop `gap` short, bent to one side so that the two directions of a pair stay apart."""
+def _cells(axes: Axes, result: Result, places: np.ndarray, radius: float) -> list[Line2D]:
+    """Draw the cells, coloured by their label and square if inhibitory. Returns the entries of their key."""
+    groups, inhibitory = group_by_label(result), words.likely_inhibitory(result)
+    colours = [colour or INK for colour in groups.colours] if groups else INK
+    excluded = np.isin(np.arange(result.cells), list(result.excluded))
+    faces, edges = np.where(excluded, "white", colours), np.where(excluded, GREY, "white")
+    for marker, shown in (("o", ~inhibitory), ("s", inhibitory)):
+        if shown.any():
+            style: dict[str, Any] = {"c": faces[shown], "edgecolors": edges[shown], "marker": marker}
+            axes.scatter(*places[shown].T, (POINTS_ACROSS * radius) ** 2, linewidths=0.5, zorder=3, **style)
+    entries = [("s", INK, "probably inhibitory")] * bool(inhibitory.any())
+    if groups:
+        entries += [("o", colour, f"{groups.title}: {value}") for value, colour in groups.key.items()]
+    return [
+        Line2D([], [], ls="", marker=marker, color=colour, label=text) for marker, colour, text in entries
+    ]
+
+
+def _arrows(axes: Axes, starts: np.ndarray, ends: np.ndarray, gap: float, inhibitory: bool = False) -> None:
+    """Arrows that stop `gap` short, bent to one side so that the two directions of a pair stay apart.
+
+    Inhibitory ones end in a bar.
+    """
     # As complex numbers, a quarter turn is a product with 1j.
     start, end = starts @ [1, 1j], ends @ [1, 1j]
     bend = (start + end) / 2 - 1j * BEND * (end - start)
@@ -60,10 +93,14 @@ def _arrows(axes: Axes, starts: np.ndarray, ends: np.ndarray, gap: float) -> Non
     along = np.linspace(0, 1, 16)[:, None]
     curves = (1 - along) ** 2 * start + 2 * along * (1 - along) * bend + along**2 * base
     heads = np.stack([tip, base + 0.36j * HEAD * heading, base - 0.36j * HEAD * heading])
+    if inhibitory:
+        heads = base + HEAD * heading * np.array([[0.6j], [0.2 + 0.6j], [0.2 - 0.6j], [-0.6j]])
     alpha = min(0.8, 0.6 * (300 / len(start)) ** 0.6)
     for kind, points, width in ((LineCollection, curves, 0.7), (PolyCollection, heads, 0)):
         shapes = list(np.dstack([points.T.real, points.T.imag]))
-        axes.add_collection(kind(shapes, color=BLUE, alpha=alpha, linewidths=width))
+        axes.add_collection(
+            kind(shapes, color=MAGENTA if inhibitory else BLUE, alpha=alpha, linewidths=width)
+        )
 
 
 def matrix(result: Result) -> Figure:

@@ -4,47 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import cache
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from numpy.typing import ArrayLike
 
 from calwire import __version__
-from calwire.analysis.evaluation import Evaluation, evaluate
 from calwire.core.findings import Finding
 from calwire.core.links import LinkChoice
 from calwire.core.measures import Measures
 from calwire.core.overview import Overview
 from calwire.core.result import Result
-from calwire.io.writing import new_files
 from calwire.report import measures, payload, summary, words
-from calwire.report.layout import lay_out, shrink_matrix
+from calwire.report.layout import group_by_label, lay_out, shrink_matrix
+
+if TYPE_CHECKING:
+    from calwire.analysis.evaluation import Evaluation
 
 SIGNATURE = b'<meta name="generator" content="calwire '
 STATUS_ORDER = ("flagged", "corrected", "skipped", "clear")
-
-
-def write_report(
-    result: Result,
-    path: str | Path,
-    *,
-    fdr: float | None = None,
-    top: int | None = None,
-    density: float | None = None,
-    wiring: ArrayLike | str | Path | None = None,
-    overwrite: bool = False,
-) -> None:
-    """Write a result's report, with the links that `Result.links` gives for fdr, top or density.
-
-    Known `wiring` adds the accuracy and the ROC curve. An earlier report at `path` is replaced;
-    any other file only with `overwrite`.
-    """
-    path = Path(path)
-    accuracy = None if wiring is None else evaluate(result, wiring)
-    with new_files([path], overwrite or _is_report(path)) as (draft,):
-        draft.write_text(render_report(result, LinkChoice(fdr, top, density), accuracy), "utf-8")
 
 
 def render_report(result: Result, choice: LinkChoice, accuracy: Evaluation | None) -> str:
@@ -73,6 +51,7 @@ def render_report(result: Result, choice: LinkChoice, accuracy: Evaluation | Non
         choice=choice,
         links=links,
         layout=layout,
+        groups=group_by_label(result),
         matrix=matrix,
         accuracy=accuracy,
         why_empty=summary.why_empty(result) if choice.fdr is not None and not len(links) else "",
@@ -146,10 +125,3 @@ def _recording_facts(
         "audit": sorted(audit, key=lambda finding: STATUS_ORDER.index(finding.status)),
         "excluded": names_by_reason,
     }
-
-
-def _is_report(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return SIGNATURE in file.read(500)

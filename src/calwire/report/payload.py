@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from calwire.analysis.evaluation import Evaluation
-from calwire.core.links import LinkChoice, Links
+from calwire.core.links import DEFAULT_FDR, INHIBITORY, LinkChoice, Links
 from calwire.core.overview import Overview, stretches
 from calwire.core.result import Result
+from calwire.core.result_tables import label_columns
 from calwire.report import words
-from calwire.report.layout import Layout, Matrix
+from calwire.report.layout import Layout, Matrix, group_by_label
+
+if TYPE_CHECKING:
+    from calwire.analysis.evaluation import Evaluation
 
 MOST_LINKS = 150_000
 MOST_HEAT_VALUES = 4_000_000
@@ -40,7 +43,9 @@ def activity_data(
     if heat.size > MOST_HEAT_VALUES:
         step = -(-heat.size // MOST_HEAT_VALUES)
         heat = np.maximum.reduceat(heat, np.arange(0, heat.shape[1], step), axis=1)
-    data = {
+    start = int(activity.excerpt_start)
+    window = slice(start, start + activity.excerpt.shape[1])
+    return {
         "names": list(names),
         "excluded": {str(cell): reason for cell, reason in excluded.items()},
         "shown": next((cell for cell in range(len(names)) if cell not in excluded), 0)
@@ -53,20 +58,15 @@ def activity_data(
         "bursts": packed(np.add.reduceat(activity.burst_frames, starts, dtype=int) / widths, "f4"),
         "gaps": packed(np.add.reduceat(activity.gaps, starts, dtype=int) / widths, "f4"),
         "heat": packed(heat, "u1"),
-        "heatRange": None if activity.heat_range is None else packed(activity.heat_range, "f4"),
-        "excerpt": None,
-    }
-    if activity.excerpt is not None and activity.excerpt_range is not None:
-        start = int(activity.excerpt_start)
-        window = slice(start, start + activity.excerpt.shape[1])
-        data["excerpt"] = {
+        "heatRange": packed(activity.heat_range, "f4"),
+        "excerpt": {
             "start": start,
             "levels": packed(activity.excerpt, "u1"),
             "range": packed(activity.excerpt_range, "f4"),
             "bursts": stretches(activity.burst_frames[window]).tolist(),
             "gaps": stretches(activity.gaps[window]).tolist(),
-        }
-    return data
+        },
+    }
 
 
 def network_data(result: Result, choice: LinkChoice, chosen: Links, layout: Layout) -> dict[str, Any]:
@@ -88,22 +88,55 @@ def network_data(result: Result, choice: LinkChoice, chosen: Links, layout: Layo
     stops.append(start := (chosen, choice.fdr))
     stops.sort(key=lambda stop: (len(stop[0]), stop[1] or 0))
     held = max(links, chosen, key=len).first(MOST_LINKS)
+    inhibitory = result.inhibitory_beside(choice)
+    if inhibitory is not None:
+        inhibitory = max(inhibitory, result.chosen(LinkChoice(fdr=FDR_STOPS[-1]), INHIBITORY), key=len)
+    groups = group_by_label(result)
     return {
         "places": packed(layout.places, "f4"),
-        "sources": packed(held.sources, "u4"),
-        "targets": packed(held.targets, "u4"),
-        "strengths": packed(result.strength[held.sources, held.targets], "f4"),
+        **_packed_links(held, result.strength),
         "strengthName": result.strength_name,
+        "inhibitory": None
+        if inhibitory is None or result.unresolved
+        else _packed_links(inhibitory.first(MOST_LINKS), result.scores_of(INHIBITORY)),
+        "inhibitoryCells": np.flatnonzero(words.likely_inhibitory(result)).tolist(),
+        "colours": groups and groups.colours,
+        "about": _about_cells(result),
         "start": stops.index(start),
         "stops": [
             {
                 "label": f"top {len(some):,}" if fdr is None else words.percent(fdr),
                 "count": len(some),
+                "inhibitory": len(inhibitory.within(DEFAULT_FDR if fdr is None else fdr))
+                if inhibitory
+                else 0,
                 "text": words.found(some, fdr),
             }
             for some, fdr in stops
         ],
     }
+
+
+def _packed_links(links: Links, strength: np.ndarray) -> dict[str, Any]:
+    return {
+        "sources": packed(links.sources, "u4"),
+        "targets": packed(links.targets, "u4"),
+        "strengths": packed(strength[links.sources, links.targets], "f4"),
+    }
+
+
+def _about_cells(result: Result) -> list[str]:
+    """For each cell, its labels and the chance that it is inhibitory."""
+    columns = {name: column.to_list() for name, column in label_columns(result).items()}
+    if result.inhibitory_cells is not None and not result.unresolved:
+        chances = [None if np.isnan(chance) else f"{chance:.0%}" for chance in result.inhibitory_cells]
+        columns["chance of being inhibitory"] = chances
+    return [
+        "; ".join(
+            f"{name}: {words.brief(each[cell])}" for name, each in columns.items() if each[cell] is not None
+        )
+        for cell in range(result.cells)
+    ]
 
 
 def matrix_data(matrix: Matrix) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 INK, GREY, BLUE, ORANGE, AMBER = "#1f2933", "#9aa5b1", "#0072b2", "#d55e00", "#e69f00"
+MAGENTA = "#b5179e"  # inhibitory links
 # Okabe and Ito's colours first: they stay distinct to colour-blind readers.
 SERIES = (BLUE, ORANGE, "#009e73", "#cc79a7", AMBER, "#56b4e9", INK, GREY, "#882255", "#999933")
 DPI = 130

@@ -14,23 +14,9 @@ from calwire.core.result import Result
 from calwire.methods import METHODS
 from calwire.report import words
 
-SLOW_RATE = 20
+SLOW_RATE = 20  # Hz; below it, a frame is many synaptic delays long
 SHORT_SECONDS = 1000
-NOTABLE_SHARE = 0.05
-
-# A method without an entry is described by its summary in the table of methods.
-DESCRIPTIONS = {
-    "learned": "neural networks that detect spikes and weigh each pair, trained and calibrated on simulated "
-    "cultures",
-    "partial": "partial correlation of the rises in fluorescence",
-}
-CAVEATS = {
-    "learned": "The error rate is calibrated on simulated cultures; it may be off for data unlike them.",
-    **dict.fromkeys(
-        ("sparse", "bayes"),
-        "The error rate comes from a null model fitted to this recording, and tested only in simulations.",
-    ),
-}
+NOTABLE_SHARE = 0.05  # of the frames
 
 
 def recording_limits(activity: Overview, audit: Sequence[Finding], excluded: Mapping[int, str]) -> list[str]:
@@ -71,8 +57,8 @@ def limits(result: Result, links: Links) -> list[str]:
         )
     elif len(links):
         limits.append("Links with weak evidence are left out, so a missing arrow does not rule one out.")
-        if result.method in CAVEATS:
-            limits.append(CAVEATS[result.method])
+        if result.method in METHODS and METHODS[result.method].caveat:
+            limits.append(METHODS[result.method].caveat)
     return limits
 
 
@@ -93,10 +79,13 @@ def methods_paragraph(result: Result, choice: LinkChoice, links: Links) -> str:
         f"{__version__}.",
         *_audit_sentences(result),
         f"Directed connectivity was {'to be ' * bool(result.unresolved)}inferred with the method "
-        f"\u201c{result.method}\u201d ({DESCRIPTIONS.get(result.method, summary)}).",
+        f"\u201c{result.method}\u201d ({summary}).",
         f"Its settings were: {words.listing(settings)}." if settings else "",
         f"Network bursts ({result.activity.masked.mean():.0%} of frames) were left out."
         * bool(result.activity.masked.any()),
+        f"Shared drive made up {result.shared_drive:.0%} of the activity."
+        if words.shared_drive(result)
+        else "",
         _outcome(result, choice, links),
     ]
     return " ".join(filter(None, sentences))
@@ -131,4 +120,9 @@ def _outcome(result: Result, choice: LinkChoice, links: Links) -> str:
         )
         false = f" ({words.roughly(links.expected_false)} expected to be false)" * bool(len(links))
         taken = f"Pairs were selected {level}, which gave {count}{false}."
+    if (inhibitory := result.inhibitory_beside(choice)) is not None:
+        taken += (
+            f" Inhibitory links were selected at a false discovery rate of "
+            f"{words.percent(choice.as_fdr().fdr or 0)}, which gave {len(inhibitory):,}."
+        )
     return f"{taken} Links denote effective connectivity, not anatomically verified synapses."

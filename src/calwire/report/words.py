@@ -4,24 +4,61 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from math import isnan
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from calwire.analysis.evaluation import Evaluation
+import numpy as np
+
 from calwire.core.links import LinkChoice, Links
 from calwire.core.result import Result
+
+if TYPE_CHECKING:
+    from calwire.analysis.evaluation import Evaluation
+
+MUCH_SHARED_DRIVE = 0.3  # of the activity; from here on, the reader is told
+LIKELY_INHIBITORY = 0.5  # a cell is marked as inhibitory when that is more likely than not
 
 
 def verdict(result: Result, choice: LinkChoice) -> str:
     """What was found, and how far it can be trusted."""
     choice = result.effective_choice(choice)
-    links = result.chosen(choice)
     if result.unresolved:
-        outcome = found(links, None) if len(links) else "No links are called."
-        return f"The wiring cannot be resolved. {result.unresolved} {outcome}"
-    return found(links, choice.fdr)
+        return f"The wiring cannot be resolved. {result.unresolved} No links are called."
+    return found(result.chosen(choice), choice.fdr)
 
 
-def found(links: Links, fdr: float | None) -> str:
+def inhibition(result: Result, choice: LinkChoice) -> str:
+    """The inhibitory links and cells that were found; nothing if there is no estimate of them."""
+    links = result.inhibitory_beside(choice)
+    if links is None or result.unresolved:
+        return ""
+    text = "No inhibitory link is probable enough to be called. Inhibition is harder to see than excitation."
+    if len(links):
+        text = found(links, choice.as_fdr().fdr, "inhibitory link")
+    if cells := int(likely_inhibitory(result).sum()):
+        text += f" {counted(cells, 'cell')} {'is' if cells == 1 else 'are'} probably inhibitory."
+    return text
+
+
+def likely_inhibitory(result: Result) -> np.ndarray:
+    """Which cells the words and the figures call inhibitory."""
+    if result.inhibitory_cells is None or result.unresolved:
+        return np.zeros(result.cells, bool)
+    return result.inhibitory_cells > LIKELY_INHIBITORY
+
+
+def shared_drive(result: Result) -> str:
+    """What it means that much of the activity is shared; nothing if little is."""
+    if result.shared_drive is None or result.shared_drive < MUCH_SHARED_DRIVE:
+        return ""
+    return (
+        f"Much of the activity ({result.shared_drive:.0%}) is shared drive: many cells rise and fall "
+        "together, as with a stimulus, movement or network bursts. Firing together is then weak evidence "
+        "of a link, so true links are easier to miss. Known stimuli or behaviour can be given with "
+        "--stimuli and --behaviour."
+    )
+
+
+def found(links: Links, fdr: float | None, noun: str = "link") -> str:
     """How many links there are, and how many of them are expected to be false."""
     if links.expected_false is None:
         listed = "pair is listed. It is" if len(links) == 1 else f"{len(links):,} pairs are listed. They are"
@@ -29,7 +66,7 @@ def found(links: Links, fdr: float | None) -> str:
     level = "" if fdr is None else f" at a false discovery rate of {percent(fdr)}"
     if fdr is not None and not len(links):
         return f"No pair is probable enough to be called a link{level}."
-    return f"{counted(len(links), 'link')}{level}; {roughly(links.expected_false)} expected to be false."
+    return f"{counted(len(links), noun)}{level}; {roughly(links.expected_false)} expected to be false."
 
 
 def counted(count: int, noun: str) -> str:
@@ -61,7 +98,8 @@ def accuracy(evaluation: Evaluation) -> str:
     direction = "undefined" if isnan(evaluation.direction) else f"{evaluation.direction:.3f}"
     return (
         f"AUROC {evaluation.auroc:.3f}, average precision {evaluation.average_precision:.3f}, "
-        f"direction {direction}, against {evaluation.true_links:,} true links."
+        f"direction {direction}, against {evaluation.true_links:,} true links among "
+        f"{evaluation.tested_pairs:,} tested pairs."
     )
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from calwire.analysis.activity import measure_activity
 from calwire.analysis.wiring import expected_clustering, expected_reciprocity, supported
+from calwire.inference.digest import digest
 from calwire.inference.pipeline import infer, usable_part
-from calwire.inference.request import digest
 from calwire.io.source import Source
 from calwire.study.matching import Matching, matched
 

@@ -18,12 +18,16 @@ from calwire.analysis.evaluation import Evaluation, evaluate
 from calwire.core.recording import Recording
 from calwire.errors import InputError
 from calwire.inference.pipeline import usable_part
+from calwire.inference.request import find_method
 from calwire.io.outputs import write_table
-from calwire.methods import Method
+from calwire.io.writing import new_folder, protect_inputs
+from calwire.methods import METHODS, Method
 from calwire.report import accuracy_figures
 from calwire.report.style import save_figures
 from calwire.signals import Activity
 from calwire.signals.audit import Audited
+from calwire.workflows.accuracy import Examples
+from calwire.workflows.jobs import names_of
 
 # Each step keeps those before it; the last is the default.
 STEPS: dict[str, dict[str, Any]] = {
@@ -103,6 +107,25 @@ class Benchmark:
         self.rows.append({"recording": name, "method": method.name, **accuracy.figures, "seconds": seconds})
         curve = np.interp(FALSE_POSITIVE_GRID, accuracy.false_positive_rate, accuracy.true_positive_rate)
         self.curves[method.name].append(curve)
+
+
+def benchmark_to_folder(
+    examples: Examples, folder: Path, methods: Sequence[str] | None, with_steps: bool, overwrite: bool
+) -> tuple[dict[str, pl.DataFrame], list[str]]:
+    """Measure these methods, or all. Returns the tables to show by title, and what was skipped."""
+    measured = Benchmark([find_method(name) for name in dict.fromkeys(methods or METHODS)], with_steps)
+    protect_inputs(folder, examples.files)
+    names = names_of(examples.paths)
+    request = {"benchmark": names, "methods": [each.name for each in measured.methods]}
+    with new_folder(folder, {"request": request}, overwrite) as draft:
+        for name, (recording, wiring) in zip(names, examples.read(), strict=True):
+            measured.add(name, recording, wiring)
+        measured.write(draft)
+    scope = names[0] if len(names) == 1 else f"mean over {len(names)} recordings"
+    tables = {f"Methods: {scope}": mean_by_method(pl.DataFrame(measured.rows))}
+    if measured.step_rows:
+        tables["AUROC as each step is added"] = mean_by_step(pl.DataFrame(measured.step_rows))
+    return tables, measured.skipped
 
 
 def _warm_up(method: Method, recording: Recording) -> None:

@@ -105,7 +105,7 @@ class Cluster:
 
         waiting, losses = deque(range(len(calls))), Counter[int]()
         running: dict[str, tuple[int, Any]] = {}
-        last_manned = time.monotonic()
+        last_had_workers = time.monotonic()
         while waiting or running:
             workers = self._fit_workers()
             for worker, (index, future) in list(running.items()):
@@ -128,9 +128,9 @@ class Cluster:
                     future = self.client.submit(calwire_job, calls[index], workers=[worker], pure=False)
                     running[worker] = index, future
             if workers:
-                last_manned = time.monotonic()
-            elif time.monotonic() - last_manned > NEXT_WORKER_SECONDS:
-                yield from ((index, Failure(_DESERTED)) for index in waiting)
+                last_had_workers = time.monotonic()
+            elif time.monotonic() - last_had_workers > NEXT_WORKER_SECONDS:
+                yield from ((index, Failure(_NO_WORKERS_LEFT)) for index in waiting)
                 return
             time.sleep(_POLL_SECONDS)
 
@@ -190,4 +190,4 @@ class Cluster:
 
 
 _KILLED = "Every worker that took it died, most likely for lack of memory. Give the workers more."
-_DESERTED = f"No worker was left for {NEXT_WORKER_SECONDS} s. Start some, and run the command again."
+_NO_WORKERS_LEFT = f"No worker was left for {NEXT_WORKER_SECONDS} s. Start some, and run the command again."

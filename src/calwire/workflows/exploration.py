@@ -13,17 +13,42 @@ import polars as pl
 from calwire.analysis.activity import measure_activity
 from calwire.core.findings import Finding
 from calwire.core.recording import Recording
+from calwire.core.result_tables import renamed_labels
 from calwire.errors import InputError
+from calwire.inference.digest import digest
 from calwire.inference.pipeline import overview_of
-from calwire.inference.request import digest
-from calwire.io.outputs import write_table
-from calwire.io.writing import needs_writing, new_folder
-from calwire.report import activity_figures
+from calwire.io.outputs import write_page, write_table
+from calwire.io.source import Source
+from calwire.io.stored import naming
+from calwire.io.writing import needs_writing, new_folder, protect_inputs
+from calwire.report import activity_figures, words
+from calwire.report.lines import input_lines
 from calwire.report.page import render_exploration
 from calwire.report.style import save_figures
 from calwire.signals import Activity
 from calwire.signals.audit import Audited, audit
 from calwire.workflows.folders import REPORT
+from calwire.workflows.jobs import Outcome, names_of
+
+
+def explore_file(source: Source, folder: Path, **settings: Any) -> Outcome:
+    """Read a recording and draw its activity. `settings` are those of `explore_to_folder`."""
+    protect_inputs(folder, source.files)
+    recording = source.load()
+    with naming(source.path):
+        activity, findings, fresh = explore_to_folder(
+            recording, folder, name=names_of([source.path])[0], **settings
+        )
+    usable = activity.recording
+    spike_rate = activity.spikes.nnz / usable.cells / (usable.valid.sum() / usable.rate)
+    lines = [
+        f"{words.extent(recording.cells, recording.frames, recording.rate)}.",
+        *input_lines(usable.notes, findings),
+        f"A cell has {spike_rate:.2g} spikes a second on average, and {activity.quiet.mean():.0%} of the "
+        "frames lie outside bursts and gaps.",
+        f"Settings: {words.listing(activity.settings)}.",
+    ]
+    return Outcome(lines, folder / REPORT, fresh)
 
 
 def explore_to_folder(
@@ -80,8 +105,10 @@ def explore_to_folder(
     }
     with new_folder(folder, manifest, overwrite) as draft:
         save_figures(figures, draft)
+        table = pl.DataFrame({"cell": recording.names, **measures.cells}).fill_nan(None)
+        labels = renamed_labels(recording.labels, measures.cells)
         write_table(
-            pl.DataFrame({"cell": recording.names, **measures.cells}).fill_nan(None), draft / "cells.csv"
+            table.hstack([values.alias(name) for name, values in labels.items()]), draft / "cells.csv"
         )
-        (draft / REPORT).write_text(page, "utf-8")
+        write_page(page, draft / REPORT)
     return activity, audited.findings, True

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from calwire._runtime.progress import track
-from calwire.analysis.evaluation import Evaluation, evaluate, true_links
-from calwire.core.links import LinkChoice
+from calwire.analysis.evaluation import Evaluation, evaluate, tested_pairs
+from calwire.core.digests import digest_of
+from calwire.core.links import INHIBITORY, LinkChoice
 from calwire.core.recording import Recording
-from calwire.core.result import Result, load_result
-from calwire.inference.pipeline import infer
-from calwire.inference.request import check_request, request_for
-from calwire.io.outputs import write_graphml, write_table
+from calwire.core.result import Result
+from calwire.core.result_tables import BOTH
+from calwire.inference.pipeline import carry_out
+from calwire.inference.request import Request
+from calwire.io.outputs import write_graphml, write_page, write_table
+from calwire.io.result_folder import load_result, manifest_of, write_arrays
 from calwire.io.writing import needs_writing, new_folder
 from calwire.report.page import render_report
 
@@ -29,24 +30,28 @@ def infer_to_folder(
     folder: Path,
     *,
     name: str,
+    request: Request,
     choice: LinkChoice,
-    method: str | None = None,
-    options: Mapping[str, Any] | None = None,
     wiring: np.ndarray | None = None,
     overwrite: bool = False,
 ) -> tuple[Result, Evaluation | None, bool]:
     """The result, its accuracy if the wiring is known, and False if the folder held it already."""
-    options = options or {}
-    check_request(recording, method, options)  # before the digest reads every frame
-    truth = (
-        None if wiring is None else hashlib.sha256(true_links(wiring, recording.cells).tobytes()).hexdigest()
-    )
-    wanted = {"request": request_for(recording, method, **options), "links": choice.given, "truth": truth}
+    request.check(recording)  # before the digest reads every frame
+    if wiring is not None:
+        tested_pairs(wiring, recording.cells)  # refuses wiring that gives no accuracy, before the long work
+    record = request.record(recording)
+    wanted = {
+        "request": record,
+        "links": choice.given,
+        "truth": None if wiring is None else digest_of(wiring),
+    }
     fresh = needs_writing(folder, wanted, overwrite)
-    result = replace(infer(recording, method, **options), name=name) if fresh else load_result(folder)
+    result = replace(carry_out(request, recording, record), name=name) if fresh else load_result(folder)
     accuracy = None if wiring is None else evaluate(result, wiring)
     if fresh:
-        manifest = {**wanted, "links_used": result.effective_choice(choice).given, **result.manifest()}
+        # A number of links would put an unresolved result's scores into files that pass for wiring.
+        choice = result.effective_choice(LinkChoice() if result.unresolved else choice)
+        manifest = {**wanted, "links_used": choice.given, **manifest_of(result)}
         manifest["trust"] = result.trust(**choice.given)
         with new_folder(folder, manifest, overwrite, wanted) as draft:
             _write_files(result, choice, accuracy, draft)
@@ -54,12 +59,15 @@ def infer_to_folder(
 
 
 def _write_files(result: Result, choice: LinkChoice, accuracy: Evaluation | None, folder: Path) -> None:
-    writers = {
+    writers: dict[str, Callable[[Path], None]] = {
         "links.csv": lambda path: write_table(result.links(**choice.given), path),
         "cells.csv": lambda path: write_table(result.cell_table(**choice.given), path),
-        "network.graphml": lambda path: write_graphml(result.to_networkx(**choice.given), path),
-        REPORT: lambda path: path.write_text(render_report(result, choice, accuracy), "utf-8"),
+        "network.graphml": lambda path: write_graphml(result.to_networkx(**choice.given, kind=BOTH), path),
+        REPORT: lambda path: write_page(render_report(result, choice, accuracy), path),
     }
-    result.write_arrays(folder)
+    if result.inhibition is not None:
+        inhibitory = result.links(choice.as_fdr().fdr, kind=INHIBITORY)
+        writers["inhibitory_links.csv"] = lambda path: write_table(inhibitory, path)
+    write_arrays(result, folder)
     for file_name in track(list(writers), "Writing the result"):
         writers[file_name](folder / file_name)

@@ -15,10 +15,10 @@ const selection = {
   const [heat, lowest, highest, bursts, gaps] = ["heat", "lowest", "highest", "bursts", "gaps"].map(
     (name) => unpack(DATA.activity[name])
   );
-  const heatRange = DATA.activity.heatRange && unpack(DATA.activity.heatRange);
-  const [levels, excerptRange] = excerpt ? [unpack(excerpt.levels), unpack(excerpt.range)] : [];
+  const heatRange = unpack(DATA.activity.heatRange);
+  const [levels, excerptRange] = [unpack(excerpt.levels), unpack(excerpt.range)];
   const columns = heat.length / names.length;
-  const excerptFrames = excerpt ? levels.length / names.length : 0;
+  const excerptFrames = levels.length / names.length;
   const wholeTime = [0, frames / rate];
   let shown = DATA.activity.shown;
 
@@ -26,7 +26,7 @@ const selection = {
     const margin = 0.05 * (high - low) || 1;
     return [low - margin, high + margin];
   };
-  const rangeOf = (ranges) => (ranges ? ranges.subarray(2 * shown, 2 * shown + 2) : [0, 1]);
+  const rangeOf = (ranges) => ranges.subarray(2 * shown, 2 * shown + 2);
 
   const shade = (context, plot, from, to, colour, alpha) => {
     Object.assign(context, { fillStyle: colour, globalAlpha: alpha });
@@ -83,10 +83,9 @@ const selection = {
 
   const drawWhole = figure("whole-trace", (context, width, height) => {
     const [low, high] = rangeOf(heatRange);
-    const options = { x: wholeTime, y: padded([low, high]), xLabel: excerpt ? "" : "Time (s)" };
-    const plot = axes(context, width, height, { ...options, yLabel: heatRange ? "Fluorescence" : "Scaled" });
+    const plot = axes(context, width, height, { x: wholeTime, y: padded([low, high]), yLabel: "Fluorescence" });
     shadeColumns(context, plot);
-    if (excerpt) shade(context, plot, excerpt.start, excerpt.start + excerptFrames, COLOUR.blue, 0.22);
+    shade(context, plot, excerpt.start, excerpt.start + excerptFrames, COLOUR.blue, 0.22);
     const point = (i) => {
       const along = (i + 0.5) / columns;
       const missing = gaps[Math.floor(along * gaps.length)] === 1;

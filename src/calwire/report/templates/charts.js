@@ -3,7 +3,7 @@ const byId = (id) => document.getElementById(id);
 const DATA = JSON.parse(byId("data").textContent);
 const STYLE = getComputedStyle(document.body);
 const COLOUR = Object.fromEntries(
-  ["ink", "soft", "grey", "rule", "blue", "orange", "burst"].map((name) => [name, STYLE.getPropertyValue(`--${name}`)])
+  ["ink", "soft", "grey", "rule", "blue", "orange", "burst", "inhibitory"].map((name) => [name, STYLE.getPropertyValue(`--${name}`)])
 );
 const PALETTES = {
   heat: [[0, 0, 4], [40, 17, 89], [114, 31, 129], [183, 55, 121], [241, 96, 93], [254, 175, 119], [252, 253, 191]],

@@ -1,10 +1,9 @@
 // The map of cells and links, its slider, and the list of a cell's partners.
 {
   const MOST_ARROWS = 5000, MOST_LISTED = 200, STRONGEST_LISTED = 20, MOST_LABELS = 40, MARGIN = 26;
-  const { stops, strengthName } = DATA.network;
-  const [places, sources, targets, strengths] = ["places", "sources", "targets", "strengths"].map(
-    (name) => unpack(DATA.network[name])
-  );
+  const { stops, strengthName, colours, about } = DATA.network;
+  const places = unpack(DATA.network.places);
+  const inhibitoryCells = new Set(DATA.network.inhibitoryCells);
   const cells = names.length;
   const spans = [0, 1].map((axis) => 2 * places.reduce((most, value, i) => (i % 2 === axis ? Math.max(most, Math.abs(value)) : most), 0));
   const view = { zoom: 1, x: 0, y: 0, scale: 1 };
@@ -12,13 +11,20 @@
   let stop = stops[DATA.network.start];
 
   // Links are stored best first, so any stop of the slider is a first part of them.
-  const held = () => Math.min(stop.count, sources.length);
-  const linksWhere = (test) => {
-    const found = [];
-    for (let link = 0, count = held(); link < count; link++) if (test(link)) found.push(link);
-    return found;
+  const linkSet = (stored, wanted, strengthName) => {
+    const [sources, targets, strengths] = ["sources", "targets", "strengths"].map((name) => (stored ? unpack(stored[name]) : []));
+    const held = () => Math.min(wanted(), sources.length);
+    const where = (test) => {
+      const found = [];
+      for (let link = 0, count = held(); link < count; link++) if (test(link)) found.push(link);
+      return found;
+    };
+    const of = (ends) => where((link) => ends[link] === selection.cell);
+    return { sources, targets, strengths, strengthName, held, where, of };
   };
-  const linksOf = (ends) => linksWhere((link) => ends[link] === selection.cell);
+  const excitatory = linkSet(DATA.network, () => stop.count, strengthName);
+  const inhibitory = linkSet(DATA.network.inhibitory, () => stop.inhibitory, "probability");
+  const { sources, targets, held } = excitatory;
 
   const placeCells = (width, height) => {
     view.scale = view.zoom * Math.min((width - 2 * MARGIN) / spans[0], (height - 2 * MARGIN) / spans[1]);
@@ -35,12 +41,12 @@
     }
   };
 
-  // Arrows bend to one side, which keeps the two directions of a pair apart.
-  const drawArrows = (context, links, colour, alpha, lineWidth) => {
+  // Arrows bend to one side, which keeps the two directions of a pair apart. Inhibitory ones end in a bar.
+  const drawArrows = (context, set, links, colour, alpha, lineWidth) => {
     Object.assign(context, { strokeStyle: colour, fillStyle: colour, globalAlpha: alpha, lineWidth });
     const head = 3 + 3.5 * lineWidth;
     for (const link of links) {
-      const from = sources[link], to = targets[link];
+      const from = set.sources[link], to = set.targets[link];
       const bendX = (xs[from] + xs[to]) / 2 + 0.1 * (ys[to] - ys[from]);
       const bendY = (ys[from] + ys[to]) / 2 - 0.1 * (xs[to] - xs[from]);
       const angle = Math.atan2(ys[to] - bendY, xs[to] - bendX);
@@ -50,7 +56,12 @@
       context.beginPath();
       context.moveTo(xs[from], ys[from]);
       context.quadraticCurveTo(bendX, bendY, baseX, baseY);
+      if (set === inhibitory) {
+        context.moveTo(baseX - 0.6 * head * dy, baseY + 0.6 * head * dx);
+        context.lineTo(baseX + 0.6 * head * dy, baseY - 0.6 * head * dx);
+      }
       context.stroke();
+      if (set === inhibitory) continue;
       context.beginPath();
       context.moveTo(tipX, tipY);
       context.lineTo(baseX - 0.36 * head * dy, baseY + 0.36 * head * dx);
@@ -62,7 +73,8 @@
 
   const drawCell = (context, cell, colour) => {
     context.beginPath();
-    context.arc(xs[cell], ys[cell], radii[cell], 0, 2 * Math.PI);
+    if (inhibitoryCells.has(cell)) context.rect(xs[cell] - radii[cell], ys[cell] - radii[cell], 2 * radii[cell], 2 * radii[cell]);
+    else context.arc(xs[cell], ys[cell], radii[cell], 0, 2 * Math.PI);
     context.fillStyle = cell in excluded ? "#fff" : colour;
     context.fill();
     if (radii[cell] < 3 && !(cell in excluded)) return;
@@ -88,18 +100,26 @@
     placeCells(width, height);
     const inView = (cell) => xs[cell] >= 0 && xs[cell] <= width && ys[cell] >= 0 && ys[cell] <= height;
     const visible = [...names.keys()].filter(inView);
-    const candidates = linksWhere((link) => inView(sources[link]) && inView(targets[link]));
-    const drawn = held() <= MOST_ARROWS ? linksWhere(() => true) : candidates.slice(0, MOST_ARROWS);
-    const chosen = selection.cell;
-    const alpha = Math.min(0.8, 0.6 * (300 / drawn.length) ** 0.6);
-    if (chosen === null) drawArrows(context, drawn, COLOUR.blue, alpha, drawn.length < 200 ? 1.4 : 1);
-    else drawArrows(context, drawn, COLOUR.grey, alpha / 2.5, 1);
-    for (const cell of visible) drawCell(context, cell, chosen === null ? COLOUR.ink : COLOUR.grey);
+    const inViewOf = (set) => set.where((link) => inView(set.sources[link]) && inView(set.targets[link]));
+    const drawnOf = (set) => (set.held() <= MOST_ARROWS ? set.where(() => true) : inViewOf(set).slice(0, MOST_ARROWS));
+    const candidates = inViewOf(excitatory), drawn = drawnOf(excitatory), bars = drawnOf(inhibitory);
+    const chosen = selection.cell, count = drawn.length + bars.length;
+    const alpha = Math.min(0.8, 0.6 * (300 / count) ** 0.6);
+    for (const [set, links, colour] of [[excitatory, drawn, COLOUR.blue], [inhibitory, bars, COLOUR.inhibitory]]) {
+      if (chosen === null) drawArrows(context, set, links, colour, alpha, count < 200 ? 1.4 : 1);
+      else drawArrows(context, set, links, COLOUR.grey, alpha / 2.5, 1);
+    }
+    for (const cell of visible) drawCell(context, cell, chosen === null ? colours?.[cell] ?? COLOUR.ink : COLOUR.grey);
     const labelled = visible.length <= MOST_LABELS ? visible : [];
     if (chosen !== null) {
-      for (const [near, far, colour] of [[targets, sources, COLOUR.orange], [sources, targets, COLOUR.blue]]) {
-        const links = linksOf(near);
-        drawArrows(context, links, colour, 0.9, 1.6);
+      for (const [set, near, far, colour] of [
+        [excitatory, targets, sources, COLOUR.orange],
+        [excitatory, sources, targets, COLOUR.blue],
+        [inhibitory, inhibitory.targets, inhibitory.sources, COLOUR.inhibitory],
+        [inhibitory, inhibitory.sources, inhibitory.targets, COLOUR.inhibitory],
+      ]) {
+        const links = set.of(near);
+        drawArrows(context, set, links, colour, 0.9, 1.6);
         for (const link of links) drawCell(context, far[link], colour);
         if (links.length <= MOST_LABELS / 2) for (const link of links) labelled.unshift(far[link]);
       }
@@ -108,7 +128,7 @@
       labelled.unshift(chosen);
     }
     drawNames(context, labelled);
-    byId("map").dataset.arrows = drawn.length;
+    Object.assign(byId("map").dataset, { arrows: drawn.length, bars: bars.length });
     byId("map-note").textContent = [
       held() ? "Larger cells have more links." : "",
       drawn.length < candidates.length ? `Only the strongest ${grouped(drawn.length)} arrows in view are drawn; zoom in for more.` : "",
@@ -116,7 +136,7 @@
     ].join(" ");
   });
 
-  const linkTable = (links, columns, most) => {
+  const linkTable = ({ strengths, strengthName }, links, columns, most) => {
     if (!links.length) return element("p", { className: "aside" }, "None.");
     const button = (cell) => element("button", { onclick: () => selection.choose(cell) }, names[cell]);
     const row = (tag, items) => element("tr", {}, ...items.map((item) => element(tag, {}, item)));
@@ -128,19 +148,28 @@
   };
 
   const listPartners = () => {
-    if (selection.cell === null) {
-      const table = linkTable(linksWhere((link) => link < STRONGEST_LISTED), { source: sources, target: targets }, STRONGEST_LISTED);
-      return [element("h3", {}, "Strongest links"), table];
-    }
-    const part = (className, title, links, columns) => [
-      element("h3", { className }, `${title}: ${grouped(links.length)}${links.length > MOST_LISTED ? ` (${MOST_LISTED} listed)` : ""}`),
-      linkTable(links, columns, MOST_LISTED),
+    const strongest = (set, title) => [
+      element("h3", {}, title),
+      linkTable(set, set.where((link) => link < STRONGEST_LISTED), { source: set.sources, target: set.targets }, STRONGEST_LISTED),
     ];
+    const part = (set, className, title, links, columns) => [
+      element("h3", { className }, `${title}: ${grouped(links.length)}${links.length > MOST_LISTED ? ` (${MOST_LISTED} listed)` : ""}`),
+      linkTable(set, links, columns, MOST_LISTED),
+    ];
+    const ifInhibition = (...parts) => (inhibitory.held() ? parts.flat() : []);
+    if (selection.cell === null) {
+      return [...strongest(excitatory, "Strongest links"), ...ifInhibition(strongest(inhibitory, "Strongest inhibitory links"))];
+    }
     return [
       element("h3", {}, `Cell ${names[selection.cell]}`),
+      element("p", { className: "aside" }, about[selection.cell]),
       element("button", { className: "back", onclick: () => selection.choose(null) }, "Show all links"),
-      ...part("inputs", "Inputs", linksOf(targets), { source: sources }),
-      ...part("outputs", "Outputs", linksOf(sources), { target: targets }),
+      ...part(excitatory, "inputs", "Inputs", excitatory.of(targets), { source: sources }),
+      ...part(excitatory, "outputs", "Outputs", excitatory.of(sources), { target: targets }),
+      ...ifInhibition(
+        part(inhibitory, "inhibitory", "Inhibited by", inhibitory.of(inhibitory.targets), { source: inhibitory.sources }),
+        part(inhibitory, "inhibitory", "Inhibits", inhibitory.of(inhibitory.sources), { target: inhibitory.targets })
+      ),
     ];
   };
 
@@ -192,6 +221,6 @@
   tooltip("map", (x, y) => {
     const cell = cellNear(x, y);
     map.style.cursor = cell !== null ? "pointer" : view.zoom > 1 ? "grab" : "";
-    if (cell !== null) return `Cell ${names[cell]}`;
+    if (cell !== null) return `Cell ${names[cell]}${about[cell] && ` (${about[cell]})`}`;
   });
 }

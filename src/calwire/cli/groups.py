@@ -1,0 +1,144 @@
+"""Options that go together, written once. A command takes a whole group as one parameter."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, fields, is_dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
+
+from typer import Option
+
+from calwire.cli import options
+
+if TYPE_CHECKING:
+    from calwire.io.source import Source
+    from calwire.workflows.accuracy import WiringFile
+
+Verbose = Annotated[bool, Option("--verbose", "-v", help="Also print every limit, setting and measure.")]
+Kind = Annotated[str, Option(metavar="excitatory|inhibitory", help="The kind of link.")]
+WiringColumns = Annotated[
+    str | None,
+    Option(
+        metavar="SOURCE,TARGET[,WEIGHT]",
+        help="The wiring's columns, by heading or number.",
+        rich_help_panel=options.READING,
+    ),
+]
+WiringNumbers = Annotated[
+    str | None,
+    Option(
+        metavar="names|places",
+        help="Whether 3 in the wiring is the cell with 3 in its name, or the third cell.",
+        rich_help_panel=options.READING,
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What a bare matrix of traces does not say."""
+
+    rate: options.Rate = None
+    cells_in_rows: options.CellsInRows = None
+
+    def arguments(self) -> dict[str, Any]:
+        """The fields of a Source. Paths are absolute, as a worker has a working directory of its own."""
+        given = asdict(self)
+        return given | {name: value.absolute() for name, value in given.items() if isinstance(value, Path)}
+
+    def source(self, path: Path) -> Source:
+        """How to read this input."""
+        from calwire.io.source import Source
+
+        return Source(path.absolute(), **self.arguments())
+
+
+@dataclass(frozen=True)
+class Reading(Shape):
+    """How to read any number of recordings."""
+
+    series: options.Series = None
+    start: options.Start = None
+    stop: options.Stop = None
+    exclude: options.Exclude = None
+
+    def arguments(self) -> dict[str, Any]:
+        return super().arguments() | {"exclude": options.periods(self.exclude)}
+
+
+@dataclass(frozen=True)
+class ReadingWithTables(Reading):
+    """How to read a recording, and the tables that describe it."""
+
+    positions: options.Positions = None
+    stimuli: options.Stimuli = None
+    behaviour: options.Behaviour = None
+    labels: options.Labels = None
+
+
+@dataclass(frozen=True)
+class Detection:
+    """How spikes and bursts are found."""
+
+    detector: options.Detector = None
+    threshold: options.Threshold = None
+    burst_level: options.BurstLevel = None
+    unmix: options.Unmix = None
+
+    def given(self) -> dict[str, Any]:
+        """The options that the user typed."""
+        return options.given(**asdict(self))
+
+
+@dataclass(frozen=True)
+class SharedSteps(Detection):
+    """The steps that the classical methods share."""
+
+    same_bin: options.SameBin = None
+
+
+@dataclass(frozen=True)
+class WiringAnswers:
+    """What a file of known wiring may leave open."""
+
+    wiring_columns: WiringColumns = None
+    wiring_numbers: WiringNumbers = None
+
+    def arguments(self) -> dict[str, Any]:
+        """The fields of a WiringFile."""
+        return {"columns": self.wiring_columns, "numbers": self.wiring_numbers}
+
+    def file(self, path: Path) -> WiringFile:
+        """How to read this file."""
+        from calwire.workflows.accuracy import WiringFile
+
+        return WiringFile(path.absolute(), **self.arguments())
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """The command as Typer needs it, with an option for each field of each group that it takes."""
+    parameters, groups = [], {}
+    for name, parameter in inspect.signature(command, eval_str=True).parameters.items():
+        if isinstance(parameter.annotation, type) and is_dataclass(parameter.annotation):
+            groups[name] = parameter.annotation
+            hints = get_type_hints(parameter.annotation, include_extras=True)
+            parameters += [
+                parameter.replace(name=each.name, default=each.default, annotation=hints[each.name])
+                for each in fields(parameter.annotation)
+            ]
+        else:
+            parameters.append(parameter)
+
+    @wraps(command)
+    def spread(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{each.name: values.pop(each.name) for each in fields(group)})
+        command(**values)
+
+    signature = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in parameters])
+    spread.__signature__ = signature  # type: ignore[attr-defined]
+    spread.__annotations__ = {each.name: each.annotation for each in parameters}
+    return spread

@@ -1,0 +1,75 @@
+"""From finished results to a page, or to files for other programs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from numpy.typing import ArrayLike
+
+from calwire.core.links import LinkChoice
+from calwire.core.result import Result
+from calwire.errors import InputError
+from calwire.inference.evaluation import evaluate
+from calwire.io.export import export
+from calwire.io.outputs import write_page
+from calwire.io.result_folder import load_result
+from calwire.io.source import distinct_names
+from calwire.io.writing import new_files, safe_name, signed
+from calwire.report.page import SIGNATURE, render_report
+
+PAGE_SUFFIXES = (".html", ".htm")
+
+
+def write_report(
+    result: Result,
+    path: str | Path,
+    *,
+    fdr: float | None = None,
+    top: int | None = None,
+    density: float | None = None,
+    wiring: ArrayLike | str | Path | None = None,
+    overwrite: bool = False,
+) -> None:
+    """Write a result's report, as one HTML file that opens offline.
+
+    Parameters
+    ----------
+    result : Result
+    path : str or Path
+        An earlier report there is replaced.
+    fdr, top, density : optional
+        Which links to show, as in `Result.links`.
+    wiring : array of shape (cells, cells) or path, optional
+        Known wiring, which adds the accuracy and the ROC curve.
+    overwrite : bool
+        Replace another .html file too. A file of any other kind is never replaced.
+
+    Examples
+    --------
+    >>> import calwire
+    >>> recording, _ = calwire.simulate(cells=16, seconds=30)
+    >>> calwire.write_report(calwire.infer(recording, "xcorr"), "report.html", top=8)
+    """
+    if not isinstance(result, Result):
+        raise InputError(f"A Result is needed, not a {type(result).__name__}. Get one from calwire.infer.")
+    path, is_report = Path(path), signed(SIGNATURE)
+    other_page = path.suffix.lower() in PAGE_SUFFIXES
+    replaces = overwrite or (path.is_file() and is_report(path))
+    accuracy = None if wiring is None else evaluate(result, wiring)
+    with new_files([path], replaces, lambda earlier: other_page or is_report(earlier)) as (draft,):
+        write_page(render_report(result, LinkChoice(fdr, top, density), accuracy), draft)
+
+
+def export_folders(
+    folders: Sequence[Path], format_name: str, output: Path | None, overwrite: bool, kind: str
+) -> list[Path]:
+    """Export stored results, each named after its recording or else its folder. Returns the files."""
+    results = [load_result(folder) for folder in folders]
+    folders = [folder.resolve() for folder in folders]
+    names = [result.name or folder.name for result, folder in zip(results, folders, strict=True)]
+    if len({name.casefold() for name in names}) < len(names):
+        names = distinct_names(folders)
+    return export(
+        dict(zip(map(safe_name, names), results, strict=True)), format_name, output, overwrite, kind
+    )
