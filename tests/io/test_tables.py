@@ -101,7 +101,7 @@ def random_table(rng, traces):
         if chance():
             rows += [[], ["Mean", *rows[-1][1:]]]
     if chance():
-        rows.insert(rng.integers(len(rows)), [""] * len(rows[0]) * chance(0.5))
+        rows.insert(rng.integers(len(rows)), [""] * len(rows[0]) * (chance(0.5) and shape != "bare"))
     if chance():
         rows = [["Culture 7, day 21; spontaneous"], ["Objective", 20], [], *rows]
     if chance():
@@ -184,9 +184,10 @@ def test_sheet_and_series_are_the_users_to_pick(tmp_path):
     path = workbook(tmp_path / "a.xlsx", notes=[["day 21"]], before=timed(), after=rows)
     with pytest.raises(InputError, match=r"sheet: 'before', 'after'\..*--series"):
         calwire.load(path)
-    with pytest.raises(InputError, match=r"'C', 'C_raw'.*after/C_raw"):
-        calwire.load(path, series="after")
-    recording = calwire.load(path, series="after/C_raw")
+    assert_traces(calwire.load(path, series="after/C"), TRACES[:, :2] * 1e-9)
+    with pytest.raises(InputError, match="no series named 'S'"):
+        calwire.load(path, series="after/S")
+    recording = calwire.load(path, series="after")
     assert_traces(recording, TRACES[:, 2:] * 1e-9)
     assert recording.names == ["n1", "n2"]
 
@@ -283,7 +284,7 @@ def test_gzip_that_unpacks_beyond_memory_is_refused(tmp_path, monkeypatch):
     [
         ("inscopix/Animal01_day02_traces.csv", {}, (18424, 7), 10),
         ("imagej/Results.csv", {"rate": 1}, (5826, 22), 1),
-        ("excel/well1_video1.xlsx", {"series": "C_raw"}, (2562, 5), 3.93),
+        ("excel/well1_video1.xlsx", {}, (2562, 5), 3.93),
         ("semicolon/test.csv", {"rate": 1}, (598, 36), 1),
     ],
 )

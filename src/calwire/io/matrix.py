@@ -7,32 +7,78 @@ from dataclasses import replace
 import numpy as np
 
 from calwire.core.clock import in_seconds, is_clock
+from calwire.core.orientation import FEWEST_FRAMES, SMOOTH, smoothness, time_axis
 from calwire.errors import InputError
 from calwire.io.stored import Stored
 
 SCREENED_FRAMES = 64
+SAMPLED_TRIALS = 10
 SAMPLED_FRAMES = 500
 LARGE_OFFSET = 1e4  # times a trace's spread; float32 then rounds to about a thousandth of the spread
 
 
 def frames_first(stored: Stored, cells_in_rows: bool | None) -> Stored:
-    """A reader that states the orientation has weighed the user's choice already, and is followed."""
-    traces, notes = stored.traces, stored.notes
+    """Traces as frames by cells. A reader that states the orientation has weighed the user's choice."""
+    traces = stored.traces
+    if traces.ndim == 3 and stored.cells_in_rows is None:
+        return _joined_trials(stored, bool(cells_in_rows))
     if traces.ndim not in (1, 2):
-        movie = " If it is a movie, extract traces first, as with suite2p or CaImAn." * (traces.ndim == 3)
-        raise InputError(f"The array has shape {traces.shape}; give a matrix of frames by cells.{movie}")
+        raise InputError(f"The array has shape {traces.shape}; give a matrix of frames by cells.")
     if traces.ndim == 1:
         return replace(stored, traces=traces[:, None], cells_in_rows=False)
     if stored.cells_in_rows is not None:
         cells_in_rows = stored.cells_in_rows
     if cells_in_rows is None:
-        cells_in_rows = traces.shape[0] < traces.shape[1]
-        taken, other = ("rows", "columns") if cells_in_rows else ("columns", "rows")
-        notes = (
-            f"The longer axis was taken as time, so cells are in {taken}; --cells-in-{other} overrides that.",
-            *notes,
+        cells_in_rows, note, sure = judged_orientation(traces)
+        stored = (
+            replace(stored, notes=(note, *stored.notes))
+            if sure
+            else replace(stored, guesses=(note, *stored.guesses))
         )
-    return replace(stored, traces=traces.T if cells_in_rows else traces, cells_in_rows=False, notes=notes)
+    return replace(stored, traces=traces.T if cells_in_rows else traces, cells_in_rows=False)
+
+
+def judged_orientation(matrix: np.ndarray) -> tuple[bool, str, bool]:
+    """Whether cells are in rows, judged by the values or else the shape; a note; and whether that is sure."""
+    axis = time_axis(matrix) if matrix.dtype.kind in "fiub" else None
+    in_rows = matrix.shape[0] < matrix.shape[1] if axis is None else axis == 1
+    taken, other = ("rows", "columns") if in_rows else ("columns", "rows")
+    reason = "The longer axis" if axis is None else "The axis along which the values change smoothly"
+    note = f"{reason} was taken as time, so cells are in {taken}; --cells-in-{other} overrides that."
+    return in_rows, note, axis is not None or min(matrix.shape) < FEWEST_FRAMES
+
+
+def _joined_trials(stored: Stored, cells_first: bool) -> Stored:
+    """Join trials x frames x cells end to end. In such an array only the middle axis is smooth."""
+    trials = stored.traces.T if cells_first else stored.traces
+    count, frames, cells = trials.shape
+    some = trials[:: count // SAMPLED_TRIALS + 1] if trials.dtype.kind in "fiu" and trials.size else ()
+    in_time, across_cells = np.median(
+        [(smoothness(trial), smoothness(trial.T)) for trial in some] or [(0, 0)], axis=0
+    )
+    if in_time < SMOOTH + 2 * max(across_cells, 0):
+        raise InputError(
+            f"The array has shape {stored.traces.shape}; give frames x cells, or trials x frames "
+            "x cells in that order. If it is a movie, extract traces first, as with suite2p or CaImAn."
+        )
+    other = "columns" if cells_first else "rows"
+    guess = (
+        f"Took the array as {count} trials of {frames} frames and {cells} cells; "
+        f"--cells-in-{other} exchanges trials and cells."
+    )
+    return replace(
+        stored,
+        traces=trials.reshape(-1, cells),
+        cells_in_rows=False,
+        joins=tuple(range(frames, count * frames, frames)),
+        guesses=(guess, *stored.guesses),
+    )
+
+
+def rising_columns(traces: np.ndarray) -> np.ndarray:
+    """The columns that start as a clock would: a quick screen before `is_clock`."""
+    start = traces[:SCREENED_FRAMES]
+    return np.flatnonzero(((start[1:] < start[:-1]).sum(axis=0) <= 4) & (start[1:] > start[:-1]).any(axis=0))
 
 
 def without_clocks(stored: Stored) -> Stored:
@@ -40,9 +86,7 @@ def without_clocks(stored: Stored) -> Stored:
     traces = stored.traces
     if traces.dtype.kind not in "fiu" or traces.size == 0:
         return stored
-    start = traces[:SCREENED_FRAMES]
-    rising = ((start[1:] < start[:-1]).sum(axis=0) <= 4) & (start[1:] > start[:-1]).any(axis=0)
-    clocks = [int(column) for column in np.flatnonzero(rising) if is_clock(traces[:, column])]
+    clocks = [int(column) for column in rising_columns(traces) if is_clock(traces[:, column])]
     cells = np.delete(np.arange(traces.shape[1]), clocks)
     if not cells.size:
         raise InputError("The matrix holds only times or frame numbers. Give the cells' traces.")
@@ -52,14 +96,15 @@ def without_clocks(stored: Stored) -> Stored:
     if not clocks:
         return stored
     which = " and ".join(str(column + 1) for column in clocks)
-    stored = _timed(stored, [stored.traces[:, column].astype(np.float64) for column in clocks])
-    return replace(
+    stamps = [stored.traces[:, column].astype(np.float64) for column in clocks]
+    stored = replace(
         stored,
         traces=stored.traces.take(cells, axis=1),
         names=stored.names and [stored.names[cell] for cell in cells],
         positions=None if stored.positions is None else stored.positions[cells],
         notes=(*stored.notes, f"Left out as times or frame numbers, for rising evenly: trace {which}."),
     )
+    return _timed(stored, stamps)
 
 
 def _numbers_cells(first_frames: np.ndarray) -> bool:
@@ -72,9 +117,10 @@ def _numbers_cells(first_frames: np.ndarray) -> bool:
 def _timed(stored: Stored, clocks: list[np.ndarray]) -> Stored:
     if stored.times is not None or stored.frame_numbers is not None:
         return stored
-    seconds = [stamps for stamps in clocks if in_seconds(stamps)]
+    seconds = [stamps for stamps in clocks if in_seconds(stamps, stored.traces)]
     if len(seconds) == 1 and stored.rate is None:
-        return replace(stored, times=seconds[0], rate_source="from the matrix's own times, taken as seconds")
+        guesses = (*stored.guesses, "The matrix's own times name no unit, and were taken as seconds.")
+        return replace(stored, times=seconds[0], rate_source="from the matrix's own times", guesses=guesses)
     no_rate = "The matrix holds frame numbers, or times in an unknown unit, but no frame rate"
     return replace(stored, frame_numbers=clocks[0], no_rate=no_rate)
 

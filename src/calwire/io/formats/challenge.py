@@ -31,11 +31,14 @@ def file_beside(path: Path, prefix: str) -> Path | None:
     return sibling if path.name.startswith(TRACES) and sibling.is_file() else None
 
 
-def stated_rate(path: Path, first_line: str) -> tuple[float | None, str]:
-    """The rate that a comment or the challenge's file name states, and where it comes from."""
+def stated_rate(path: Path, first_line: str, bare: bool) -> tuple[float | None, str]:
+    """The rate that a comment or the challenge's file name states, and where it comes from.
+
+    The name counts only if the table is `bare`, with no header and no times, as the challenge's files are.
+    """
     if comment := RATE_COMMENT.match(first_line):
         return float(comment[1]), "stated in the file"
-    if path.name.startswith(TRACES) and path.name.endswith((".txt", ".txt.gz")):
+    if bare and path.name.startswith(TRACES) and path.name.endswith((".txt", ".txt.gz")):
         return RATE, "that of the challenge's fluorescence_X.txt files"
     return None, ""
 

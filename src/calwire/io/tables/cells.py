@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 
 from calwire.io.tables import words
 from calwire.io.tables.grid import Grid
 from calwire.io.tables.parsing import refuse_words
+from calwire.io.tables.parts import one_series
 from calwire.io.tables.picks import Picks
-
-SERIES_SPLITS = (r"(?P<cell>.*\d)(?P<tag>\D*)", r"(?P<tag>\D*)(?P<cell>\d.*)", r"(?P<cell>.*)[ _](?P<tag>.+)")
 
 
 def cell_columns(grid: Grid, columns: list[int], picks: Picks) -> dict[int, str]:
     """The name of each column that holds a cell. The notes tell which were left out."""
     family = Counter(words.pattern(grid.names[column]) for column in columns)
     named = sum(bool(grid.names[column]) for column in columns) > len(columns) / 2
+    has_family = max(family.values(), default=0) > max(2, len(columns) / 2)
     cells, others, rejected = {}, [], []
     for column in columns:
         name = grid.names[column]
         one_of_many = family[words.pattern(name)] > max(1, len(columns) / 2)
-        if not one_of_many and (is_no_cell(name) or (named and not name)):
+        sums_up = has_family and bool(words.SUMMARY & set(words.words_in(name)))
+        if not one_of_many and (is_no_cell(name) or sums_up or (named and not name)):
             others.append(grid.title(column))
         elif column in grid.texts:
             refuse_words(grid, column, always=one_of_many and bool(name))
@@ -34,28 +34,17 @@ def cell_columns(grid: Grid, columns: list[int], picks: Picks) -> dict[int, str]
         picks.notes.append(f"Left out what is no cell: {words.listed(others)}.")
     if rejected:
         picks.notes.append(f"Left out the cells marked as rejected: {words.listed(rejected)}.")
-    return _one_series(cells, picks)
+    return one_series(grid, cells, picks)
 
 
 def is_no_cell(name: str) -> bool:
+    """Whether a heading names a summary, the background, a stimulus or the like."""
+    if words.is_named(name, words.PART):
+        return True
     said = set(words.words_in(name))
     numbered_cell = bool(said & words.CELL) and any(word.isdigit() for word in said)
     background = bool(said & {"background", "bg", "bkg"}) and not said & {"subtracted", "sub", "corrected"}
     return words.is_summary(name) or background or (bool(said & words.NOT_A_CELL) and not numbered_cell)
-
-
-def _one_series(cells: dict[int, str], picks: Picks) -> dict[int, str]:
-    """Where each cell appears once in each of several series, such as C and C_raw, keep one series."""
-    for split in SERIES_SPLITS:
-        series: dict[str, dict[int, str]] = defaultdict(dict)
-        for column, name in cells.items():
-            parts = re.fullmatch(split, name)
-            tag = parts["tag"].strip(" _-.:()[]") if parts else ""
-            series[tag or "plain"][column] = parts["cell"] if parts else name
-        alike = len({frozenset(members.values()) for members in series.values()}) == 1
-        if len(series) > 1 and alike and any(words.SERIES & set(words.words_in(tag)) for tag in series):
-            return series[picks.one_of(list(series), "series")]
-    return cells
 
 
 def distinct(names: list[str], picks: Picks) -> list[str] | None:

@@ -199,7 +199,7 @@ def _end_of_table(fields: pl.Series, kinds: np.ndarray, lines: np.ndarray, top: 
         remark = (kinds[row] != BLANK).sum() == 1 and not narrow
         if kinds[row, first] != WORD:
             break
-        if words.is_summary(fields[row * width + first]):
+        if words.is_summary(fields[row * width + first]) and (kinds[row] == WORD).sum() == 1:
             end = row
         elif not remark:
             break

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,7 @@ class Grid:
     """`values` is NaN in the columns that `texts` holds, and `exact` repeats some in double precision.
 
     `names` are all blank if there is no header. `filled` is False for columns with nothing below the header.
+    `remarks` stand between a name and its values. `lines` and `blank_lines` are the file's line numbers.
     """
 
     values: np.ndarray
@@ -26,6 +27,7 @@ class Grid:
     exact: dict[int, np.ndarray] = field(default_factory=dict)
     decimal: str | None = None
     first_line: str = ""
+    blank_lines: np.ndarray = field(default_factory=lambda: np.empty(0, int))
 
     @property
     def has_header(self) -> bool:
@@ -51,6 +53,17 @@ class Grid:
         if column in self.texts:
             return self.texts[column]
         return pl.Series(self.numbers(column)).cast(pl.String).str.strip_suffix(".0").replace("NaN", "")
+
+    def rows(self, kept: np.ndarray) -> Grid:
+        """The rows that a mask keeps."""
+        return replace(
+            self,
+            values=self.values[kept],
+            lines=self.lines[kept],
+            texts={column: texts.filter(kept) for column, texts in self.texts.items()},
+            exact={column: values[kept] for column, values in self.exact.items()},
+            blank_lines=self.blank_lines[:0],
+        )
 
     def only(self, columns: list[int]) -> np.ndarray:
         """These columns, moved together within the grid's own memory. That spoils `values`."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 import numpy as np
+import polars as pl
 
 from calwire.errors import InputError
 from calwire.io.tables.grid import Grid
@@ -47,4 +48,22 @@ def slice_column(grid: Grid) -> int | None:
         return None
     counters = [grid.names.index(name) for name in ("Frame", "Slice") if name in grid.names]
     rows = len(grid.values)
-    return next((column for column in counters if 1 < len(np.unique(grid.numbers(column))) <= rows / 2), None)
+    counter = next((c for c in counters if 1 < len(np.unique(grid.numbers(c))) <= rows / 2), None)
+    measured = [name for name in grid.names if re.fullmatch(MEASURES, name)]
+    if not counters and len(measured) > 1 and len(measured) >= len(grid.numeric) - 1:
+        raise InputError(
+            "This ImageJ table does not say which ROI and slice each row is for. In Multi Measure, tick "
+            '"One row per slice", or tick "Stack position" in Set Measurements.'
+        )
+    return counter
+
+
+def stack_axes(grid: Grid) -> dict[str, pl.Series]:
+    """Each row's channel and depth in a hyperstack, as far as the table gives them."""
+    columns = {measure: column for column, (measure, _) in measures(grid).items()}
+    if "Mean" in grid.names:
+        columns = {name: column for column, name in enumerate(grid.names)}
+    axes = {"channel": grid.labels(columns["Ch"])} if "Ch" in columns and "Mean" not in grid.names else {}
+    if {"Slice", "Frame"} <= columns.keys() and grid.labels(columns["Frame"]).n_unique() > 1:
+        axes["slice"] = grid.labels(columns["Slice"])
+    return axes

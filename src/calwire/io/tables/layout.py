@@ -13,6 +13,7 @@ from calwire.io.tables.spelling import BLANK, MISSING, NUMBER, WORD, as_numbers,
 from calwire.io.tables.text import Rows, padded
 
 MOST_EXACT_COLUMNS = 8
+MOST_ROUNDING = 0.004  # float32 rounds by more only above 131,000, beyond what a camera counts
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Layout:
     remarks: list[str]
     word_columns: list[int]
     exact_columns: list[int]
+    dtype: type
 
 
 def find_layout(rows: Rows) -> Layout:
@@ -66,7 +68,15 @@ def find_layout(rows: Rows) -> Layout:
         in_words &= ~numeric[:width]
     first_line = int(rows.lines[start]) if start < len(kinds) else int(rows.lines[-1]) + 1
     exact = _may_count_frames(values[start:, :width])
-    return Layout(first_line, width, needed, header, remarks, np.flatnonzero(in_words).tolist(), exact)
+    word_columns, dtype = np.flatnonzero(in_words).tolist(), precision_for(values[start:])
+    return Layout(first_line, width, needed, header, remarks, word_columns, exact, dtype)
+
+
+def precision_for(first_rows: np.ndarray) -> type:
+    """Single precision, unless it would round the values of more columns than the times take."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        rounded = np.abs(first_rows.astype(np.float32) - first_rows) > MOST_ROUNDING
+    return np.float64 if rounded.any(axis=0).sum() > 2 else np.float32
 
 
 def _body_start(

@@ -11,7 +11,7 @@ from calwire._runtime.memory import require_memory
 from calwire.errors import InputError
 from calwire.io.tables import text, words
 from calwire.io.tables.grid import Grid, empty_grid
-from calwire.io.tables.layout import Layout, find_layout
+from calwire.io.tables.layout import Layout, find_layout, precision_for
 from calwire.io.tables.picks import Picks
 from calwire.io.tables.spelling import BLANK, MISSING, NUMBER, WORD, as_numbers, decimal_mark, kinds_of
 
@@ -20,11 +20,10 @@ MOST_FOOTER_LINES = 30
 NEARLY_A_NUMBER = r"^\W{0,2}\d+([.,]\d+)\D*$|^#[A-Z]|^[-+]?\d+$"
 
 
-def read_grid(path: Path, picks: Picks | None = None, dtype: type = np.float64) -> Grid:
+def read_grid(path: Path, picks: Picks) -> Grid:
     """The table in a text file, a workbook or a Parquet file."""
-    picks = picks or Picks(has_option=False)
     if path.suffix.lower() in text.PARQUET_SUFFIXES:
-        return _read_parquet(path, dtype)
+        return _read_parquet(path)
     with text.opened(path, picks) as (stream, size):
         head = text.head(stream)
         separator = text.separator_of(head)
@@ -32,7 +31,7 @@ def read_grid(path: Path, picks: Picks | None = None, dtype: type = np.float64) 
         if not len(rows.lines):
             return empty_grid()
         layout = find_layout(rows)
-        body = _Body(layout, separator, dtype, picks)
+        body = _Body(layout, separator, picks)
         start = "\n".join(head.split("\n")[layout.first_line - 1 :])
         if sample := text.split(start, separator, layout.first_line).fields.len():
             body.learn_decimal_mark(text.padded(text.Rows(rows.fields[-sample:], rows.lines), layout.width))
@@ -45,8 +44,8 @@ def read_grid(path: Path, picks: Picks | None = None, dtype: type = np.float64) 
 class _Body:
     """Gathers the rows below the header, a block of text at a time."""
 
-    def __init__(self, layout: Layout, separator: str, dtype: type, picks: Picks) -> None:
-        self.layout, self.separator, self.dtype, self.picks = layout, separator, dtype, picks
+    def __init__(self, layout: Layout, separator: str, picks: Picks) -> None:
+        self.layout, self.separator, self.dtype, self.picks = layout, separator, layout.dtype, picks
         self.numeric = np.ones(layout.width, bool)
         self.numeric[layout.word_columns] = False
         self.decimal: str | None = None
@@ -55,6 +54,7 @@ class _Body:
         self.buffer = bytearray()
         self.filled = np.zeros(layout.width, bool)
         self.lines = [np.empty(0, np.int64)]
+        self.blank_lines = [np.empty(0, np.int64)]
         self.exact = {column: [np.empty(0)] for column in layout.exact_columns if self.numeric[column]}
         self.texts = {column: [pl.Series(dtype=pl.String)] for column in layout.word_columns}
 
@@ -139,16 +139,21 @@ class _Body:
         """The way that takes more spellings and names the line of a fault."""
         rows, width = text.split(block, self.separator, self.next_line), self.layout.width
         self.next_line += block.count("\n")
+        self.blank_lines.append(rows.blank_lines)
         if not len(rows.lines):
             return
-        self._refuse_ragged(rows)
         fields = text.padded(rows, width)
+        if (marks := self._event_marks(rows, fields)).any():
+            rows = text.Rows(rows.fields.filter(~marks), rows.lines[~marks])
+            fields = fields.filter(np.repeat(~marks, width))
+        self._refuse_ragged(rows)
         self.learn_decimal_mark(fields)
         numbers = as_numbers(fields, self.decimal)
         doubtful = np.flatnonzero(numbers.is_null().to_numpy() & np.resize(self.numeric, len(fields)))
         garbled = doubtful[kinds_of(fields.gather(doubtful)) > MISSING]
         if garbled.size:
             row, column = divmod(int(garbled[0]), width)
+            self._refuse_second_table(rows, row)
             raise not_a_number(rows.lines[row], column, fields[int(garbled[0])])
         values = numbers.to_numpy().reshape(-1, width)
         for column, parts in self.texts.items():
@@ -157,10 +162,38 @@ class _Body:
             exact.append(values[:, column].copy())
         self._store(values, rows.lines, (fields != "").to_numpy().reshape(-1, width).max(axis=0))
 
+    def _event_marks(self, rows: text.Rows, fields: pl.Series) -> np.ndarray:
+        """Which rows hold just a time and a remark such as "drug on", as MetaFluor puts between frames."""
+        width = self.layout.width
+        if self.numeric.sum() < 4 or not self.numeric[:2].all():
+            return np.zeros(len(rows.lines), bool)
+        times, remarks = fields.gather_every(width), fields.gather_every(width, 1)
+        marks = (
+            (kinds_of(times) == NUMBER)
+            & (kinds_of(remarks) == WORD)
+            & remarks.str.contains(r"^[^#]*\p{L}").to_numpy()
+        )
+        if marks.any():
+            marks &= (fields != "").to_numpy().reshape(-1, width).sum(axis=1) == 2
+        if marks.any():
+            said = (times + ": " + remarks).filter(marks).to_list()
+            self.picks.notes.append(f"Left out the rows that only mark an event: {words.listed(said)}.")
+        return marks
+
+    def _refuse_second_table(self, rows: text.Rows, row: int) -> None:
+        texts = rows.fields[row].str.strip_chars()
+        if 2 * texts.str.contains(r"^\p{L}").filter(kinds_of(texts) == WORD).sum() > (texts != "").sum():
+            raise InputError(
+                f"Line {rows.lines[row]} holds a title or header, {words.listed(list(filter(None, texts)))}, "
+                "among the numbers. If another recording starts there, save each in a file or sheet of its "
+                "own. Otherwise delete the line."
+            )
+
     def _refuse_ragged(self, rows: text.Rows) -> None:
         widths = rows.fields.list.len().to_numpy()
         beyond = rows.fields.list.slice(self.layout.width).list.join("").str.strip_chars() != ""
         if (uneven := np.flatnonzero((widths < self.layout.needed) | beyond.to_numpy())).size:
+            self._refuse_second_table(rows, int(uneven[0]))
             raise InputError(
                 f"Line {rows.lines[uneven[0]]} has {widths[uneven[0]]} values where the table has "
                 f"{self.layout.needed}. The file is ragged or cut short; every row needs the same number "
@@ -183,6 +216,7 @@ class _Body:
             {column: np.concatenate(parts) for column, parts in self.exact.items()},
             self.decimal,
             first_line,
+            np.concatenate(self.blank_lines),
         )
 
 
@@ -201,12 +235,14 @@ def refuse_words(grid: Grid, column: int, *, always: bool) -> None:
         raise not_a_number(grid.lines[row], column, texts[row])
 
 
-def _read_parquet(path: Path, dtype: type) -> Grid:
+def _read_parquet(path: Path) -> Grid:
     table = text.read_parquet(path)
     rows = table.height
     names = ["" if name.startswith("__index_level_") else name for name in table.columns]
     remarks, texts, exact = [""] * len(names), {}, {}
-    values = np.empty((len(names), rows), dtype)
+    values = np.empty(
+        (len(names), rows), precision_for(table.head(100).select(pl.selectors.numeric()).to_numpy())
+    )
     for column, series in enumerate(table):
         if series.dtype == pl.Duration:
             series, remarks[column] = series.dt.total_microseconds(), "us"

@@ -8,16 +8,19 @@ import polars as pl
 from calwire._runtime.memory import require_memory
 from calwire.core.clock import is_clock
 from calwire.errors import InputError
+from calwire.io.matrix import rising_columns
 from calwire.io.tables import words
 from calwire.io.tables.cells import is_no_cell
 from calwire.io.tables.grid import Grid
 from calwire.io.tables.picks import Picks
 from calwire.io.tables.places import counts_rows
+from calwire.io.tables.rows import NO_TRACES
 from calwire.io.tables.spelling import as_numbers
 from calwire.io.tables.text import SMALLER
 from calwire.io.tables.timing import CLOCK, Timing
 
 ABOUT_A_CELL = words.CELL | {"x", "y", "z", "area", "status"}
+KEYS = frozenset({"variable", "electrode", "cluster"})
 
 
 def has_cells_in_rows(grid: Grid, timing: Timing) -> bool | None:
@@ -59,25 +62,28 @@ def transposed(grid: Grid, picks: Picks) -> Grid:
     if others := [grid.title(column) for column in about if column != naming]:
         picks.notes.append(f"Left out what is no frame: {words.listed(others)}.")
     frames = [column for column in columns if column not in about]
+    if frames and not grid.has_header:  # a blank column among them is a lost frame
+        frames = [column for column in range(frames[0], frames[-1] + 1) if column not in about]
     names = [""] * rows if naming is None else grid.labels(naming).to_list()
     header = pl.Series([grid.names[column] for column in frames], dtype=pl.String)
     axis = as_numbers(header, grid.decimal).to_numpy()
-    # The times take a last column, so that the cells keep their places.
-    values = np.empty((len(frames), rows + 1), grid.values.dtype)
-    values[:, :rows], values[:, rows] = grid.only(frames).T, axis
-    has_axis = bool(np.isfinite(axis).any())
-    clock = {rows: header} if header.str.contains(CLOCK).any() else {}
+    values = np.empty((len(frames), 1 + rows), grid.values.dtype)
+    values[:, 0], values[:, 1:] = axis, grid.only(frames).T
+    clock = {0: header} if header.str.contains(CLOCK).any() else {}
+    has_axis = bool(clock or np.isfinite(axis).any())
     corner = grid.names[first] if first in about and not words.is_named(grid.names[first], words.CELL) else ""
-    title = (corner or ("time" if np.nansum(axis % 1) else "frame")) if has_axis or clock else ""
-    exact = {row: values[:, row].astype(float) for row in range(min(rows, 2))} | {rows: axis}
-    filled = np.append(np.ones(rows, bool), has_axis or bool(clock))
-    return Grid(values, [*names, title], [""] * (rows + 1), np.ones(len(frames), int), filled, clock, exact)
+    title = (corner or ("time" if np.nansum(axis % 1) else "frame")) if has_axis else ""
+    exact = {int(column): values[:, column].astype(float) for column in rising_columns(values)} | {0: axis}
+    filled = np.append(has_axis, np.ones(rows, bool))
+    return Grid(values, [title, *names], [""] * (1 + rows), np.ones(len(frames), int), filled, clock, exact)
 
 
 def cell_key(grid: Grid, timing: Timing) -> int | None:
     """In a long table, the column that says which cell each row belongs to."""
     rest = [column for column in grid.columns if column not in timing.columns]
-    keys = [column for column in rest if words.is_named(grid.names[column], words.CELL | {"variable"})]
+    keys = [column for column in rest if words.is_named(grid.names[column], words.CELL | KEYS)]
+    keys = [key for key in keys if key in grid.texts or not np.nansum(grid.numbers(key) % 1)]
+    keys = [key for key in keys if grid.names.count(grid.names[key]) == 1]
     if not keys and len(rest) == 2 and timing.order is not None:
         repeats = 2 * len(np.unique(timing.order)) <= len(timing.order)
         keys = [column for column in rest if column in grid.texts or repeats][:1]
@@ -133,6 +139,6 @@ def _unshared(labels: pl.Series) -> np.ndarray:
     if labels.value_counts(name="rows")["rows"].n_unique() > 1:
         raise InputError(
             "The cells of this long table have different numbers of rows and share no times. "
-            "Add a column of frame numbers."
+            f"If they are traces, add a column of frame numbers. If they are spikes or events, {NO_TRACES}"
         )
     return occurrences(labels).astype(float)

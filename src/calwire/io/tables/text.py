@@ -10,7 +10,7 @@ import zipfile
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TextIO
 
@@ -35,10 +35,14 @@ SMALLER = "Save fewer cells or frames."
 
 @dataclass(frozen=True)
 class Rows:
-    """The fields of some lines, without the blank lines and the comments."""
+    """The fields of some lines, without the blank lines and the comments.
+
+    `blank_lines` may be rows that lost their values: they hold separators, or are three or more in a row.
+    """
 
     fields: pl.Series
     lines: np.ndarray
+    blank_lines: np.ndarray = field(default_factory=lambda: np.empty(0, int))
 
 
 @contextmanager
@@ -164,12 +168,15 @@ def split(text: str, separator: str, first_line: int = 1) -> Rows:
     lines = pl.Series(text.split("\n"))
     numbers = np.arange(len(lines)) + first_line
     # Without the space it may be a spreadsheet's error, such as #N/A.
-    used = lines.str.contains(r'[^\s,;|"]') & ~lines.str.contains(r'^"?#( |$)')
+    filled = lines.str.contains(r'[^\s,;|"]')
+    used = filled & ~lines.str.contains(r'^"?#( |$)')
+    in_run = ~filled & (filled.rle_id().to_frame("run").select(pl.len().over("run")).to_series() > 2)
+    blank = numbers[(in_run | (~filled & (lines.str.strip_chars(" ") != ""))).to_numpy()]
     lines, numbers = lines.filter(used), numbers[used.to_numpy()]
     if separator == " ":
-        return Rows(lines.str.extract_all(r'"[^"]*"|\S+'), numbers)
+        return Rows(lines.str.extract_all(r'"[^"]*"|\S+'), numbers, blank)
     if '"' not in text:
-        return Rows(lines.str.split(separator), numbers)
+        return Rows(lines.str.split(separator), numbers, blank)
     reader = csv.reader(lines.to_list(), delimiter=separator, skipinitialspace=True)
     rows, starts = [], [0]
     try:
@@ -180,7 +187,7 @@ def split(text: str, separator: str, first_line: int = 1) -> Rows:
         raise InputError(
             f"Line {numbers[starts[-1]]} opens a quotation that never ends. Close it."
         ) from error
-    return Rows(pl.Series(rows, dtype=pl.List(pl.String)), numbers[starts[:-1]])
+    return Rows(pl.Series(rows, dtype=pl.List(pl.String)), numbers[starts[:-1]], blank)
 
 
 def padded(rows: Rows, width: int) -> pl.Series:

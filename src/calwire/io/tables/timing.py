@@ -20,20 +20,30 @@ CLOCK = (
 )
 WITH_UNIT = r"^([\d.,]+)\s*(\p{L}+)$"
 DAY = 86_400
+# The kinds of column that tell frames apart, the most trusted first.
+TIME_WITH_UNIT, WRITTEN_TIME, FRAME_NUMBER, TIME_WITHOUT_UNIT, UNNAMED_TIME, ROW_NUMBER = range(6)
 
 
 @dataclass
 class Timing:
-    """`order` is whichever column tells the frames apart, even if its unit is unknown."""
+    """`order` is whichever column tells the frames apart, even if its unit is unknown.
+
+    `unitless` names the column that gave `seconds`, if it states no unit. `rival_clocks` are the columns of
+    times in one and the same unit. `counts_frames` says that `frame_numbers` is headed as such.
+    """
 
     columns: list[int] = field(default_factory=list)
     seconds: np.ndarray | None = None
     frame_numbers: np.ndarray | None = None
     order: np.ndarray | None = None
+    unitless: str | None = None
+    counts_frames: bool = False
+    rival_clocks: list[int] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
 def find_timing(grid: Grid, columns: list[int]) -> Timing:
+    """Find the times and frame numbers among these columns, and take the most telling of each."""
     timing = Timing()
     family = Counter(words.pattern(grid.names[column]) for column in columns)
     found: list[tuple[int, int, np.ndarray, float | None]] = []
@@ -43,10 +53,10 @@ def find_timing(grid: Grid, columns: list[int]) -> Timing:
         numbered = bool(name) and family[words.pattern(name)] > max(1, len(columns) / 2)
         is_time = not numbered and bool(words.TIME & set(said))
         is_frame = words.is_named(name, words.FRAME)
-        unit = next((words.SECONDS_IN[word] for word in said if word in words.SECONDS_IN), None)
+        unit = words.unit_of(f"{name} ({grid.remarks[column]})")
         if column in grid.texts:
             if (seconds := _written_times(grid, column)) is not None:
-                found.append((1, column, seconds, 1.0))
+                found.append((WRITTEN_TIME, column, seconds, 1.0))
             continue
         brief = words.is_named(name, frozenset({"t", *words.SECONDS_IN}))
         is_index = words.is_named(name, words.INDEX | words.FILLER) or name in ("#", "Unnamed: 0")
@@ -57,14 +67,24 @@ def find_timing(grid: Grid, columns: list[int]) -> Timing:
             continue  # the cells of a long table
         if is_time or (brief and (name == "t" or _never_falls(values))):
             counted = bool(words.FRAME & set(said)) and unit is None and not (values % 1).any()
-            found.append((2 if counted else 0 if unit else 3, column, values, unit))
+            kind = FRAME_NUMBER if counted else TIME_WITH_UNIT if unit else TIME_WITHOUT_UNIT
+            found.append((kind, column, values, unit))
         elif is_frame or is_index:
-            found.append((2 if is_frame else 5, column, values, None))
+            found.append((FRAME_NUMBER if is_frame else ROW_NUMBER, column, values, None))
         elif is_clock(values) or (column == columns[0] and len(values) >= 30 and (np.diff(values) > 0).all()):
-            found.append((4 if unit or (values % 1).any() else 5, column, values, unit))
-    for rank, column, values, unit in sorted(found, key=lambda entry: entry[:2]):
+            found.append(
+                (UNNAMED_TIME if unit or np.nansum(values % 1) else ROW_NUMBER, column, values, unit)
+            )
+    found.sort(key=lambda entry: entry[:2])
+    for kind, column, values, unit in found:
+        counts = kind in (FRAME_NUMBER, ROW_NUMBER)
         timing.columns.append(column)
-        timing.notes.append(_take(timing, grid.title(column), values, unit, counts=rank in (2, 5)))
+        timing.notes += filter(None, [_take(timing, grid.title(column), values, unit, counts=counts)])
+    times = [entry for entry in found if entry[0] in (TIME_WITH_UNIT, TIME_WITHOUT_UNIT, UNNAMED_TIME)]
+    if len(times) > 1:
+        timing.rival_clocks = [
+            c for _, c, values, unit in times if unit in (times[0][3], None) and is_clock(values)
+        ]
     return timing
 
 
@@ -81,16 +101,16 @@ def _take(timing: Timing, title: str, values: np.ndarray, unit: float | None, *,
         timing.order = values
     step = float(np.median(np.diff(distinct)))
     epoch = next((scale for scale in (1.0, 1e-3, 1e-6, 1e-9) if 6e8 < distinct[0] * scale < 4e9), None)
-    how = ""
     if unit is None and epoch:
         unit = epoch
-    elif unit is None and not counts and step < 1 and in_seconds(distinct) and _keeps_a_beat(distinct, step):
-        unit, how = 1.0, ", which names no unit, as seconds"
+    elif unit is None and timing.seconds is None and not counts and _may_be_seconds(distinct, step):
+        timing.seconds, timing.unitless = values, title
+        return ""  # what is said of these times depends on the traces
     if unit is not None and timing.seconds is None:
         timing.seconds = values * unit
-        return f"Took the frames' times from {title!r}{how}."
+        return f"Took the frames' times from {title!r}."
     if unit is None and step == 1 and timing.frame_numbers is None and not np.nansum(values % 1):
-        timing.frame_numbers = values
+        timing.frame_numbers, timing.counts_frames = values, words.is_named(title, words.FRAME)
         return f"Took {title!r} as the frames' numbers."
     if unit is None and timing.seconds is None:
         if timing.frame_numbers is None and is_clock(values) and np.isfinite(values).all():
@@ -100,11 +120,13 @@ def _take(timing: Timing, title: str, values: np.ndarray, unit: float | None, *,
     return f"Left out {title!r}, which is no cell."
 
 
-def _keeps_a_beat(times: np.ndarray, step: float) -> bool:
-    """Whether times are even but for rounding, jitter and gaps, as a camera's are.
+def _may_be_seconds(times: np.ndarray, step: float) -> bool:
+    """Whether times without a unit give a usual rate, and are even but for rounding, jitter and gaps.
 
     Ragged steps fit a slow series in minutes as well as a fast one in seconds.
     """
+    if step >= 1 or not in_seconds(times):
+        return False
     beats = np.diff(times) / step
     pace = np.convolve(beats[beats < 1.55], np.ones(10) / 10, "valid")
     return bool(np.ptp(pace) < 0.08)

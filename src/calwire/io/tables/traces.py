@@ -8,11 +8,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from calwire.core.clock import in_seconds
 from calwire.errors import InputError
 from calwire.io.formats import challenge
+from calwire.io.matrix import judged_orientation
 from calwire.io.stored import Choices, Stored
-from calwire.io.tables import imagej, shapes, words
+from calwire.io.tables import imagej, parts, rows, shapes, words
 from calwire.io.tables.cells import cell_columns, distinct, is_no_cell
+from calwire.io.tables.frames import numbers_in, read_table
 from calwire.io.tables.grid import Grid
 from calwire.io.tables.parsing import read_grid
 from calwire.io.tables.picks import Picks
@@ -20,50 +23,61 @@ from calwire.io.tables.places import coordinate_headings, places_of
 from calwire.io.tables.timing import Timing, find_timing
 
 NEEDS = "It needs a row for each frame and a column for each cell."
+MOST_COLUMNS_OF_EVENTS = 12  # a list of events has a few columns that describe each
 
 
 def read(path: Path, choices: Choices) -> Stored:
+    """The traces in a table of any shape, as frames by cells."""
     picks = Picks(choices.series)
-    grid = read_grid(path, picks, np.float32)
+    grid = read_grid(path, picks)
     if not grid.values.size or not grid.numeric:
         raise InputError(f"The file is empty, or holds no table of numbers. {NEEDS}")
-    rate, rate_source = challenge.stated_rate(path, grid.first_line)
     timing = find_timing(grid, grid.columns)
-    in_rows = choices.cells_in_rows
-    stored = None if in_rows else _from_long(grid, timing, picks)
+    bare = not grid.has_header and timing.order is None
+    rate, rate_source = challenge.stated_rate(path, grid.first_line, bare)
+    in_rows, stored = choices.cells_in_rows, None
+    if not in_rows:
+        if (group := parts.one_group_of_rows(grid, timing, picks)) is not grid:
+            grid, timing = group, find_timing(group, group.columns)
+        stored = _from_long(grid, timing, picks)
     if stored is None:
         if in_rows is None:
-            in_rows = False if rate and not grid.has_header else _orientation(grid, timing, picks)
+            in_rows = False if rate and bare else _has_cells_in_rows(grid, timing, picks)
         if in_rows:
             grid = shapes.transposed(grid, picks)
             timing = find_timing(grid, grid.columns)
-        stored = _from_wide(grid, timing, picks)
+        if (columns := parts.one_timed_block(grid, timing, picks)) != grid.columns:
+            timing = find_timing(grid, columns)
+        stored = _from_wide(
+            grid, [column for column in columns if column not in timing.columns], timing, picks
+        )
     picks.refuse_unused()
     if stored.positions is None and stored.names:
         stored = replace(stored, positions=_inscopix_positions(path, stored.names, picks))
-    if rate and stored.times is None:
+    if rate:
         stored = replace(stored, rate=rate, rate_source=rate_source)
-    # `load` applies the user's choice of orientation to whatever it is handed.
-    if choices.cells_in_rows:
-        stored = replace(stored, traces=stored.traces.T, cells_in_rows=True)
-    return replace(stored, notes=(*timing.notes, *picks.notes))
+    return replace(stored, notes=(*timing.notes, *picks.notes), guesses=tuple(picks.guesses))
 
 
-def _orientation(grid: Grid, timing: Timing, picks: Picks) -> bool:
+def _has_cells_in_rows(grid: Grid, timing: Timing, picks: Picks) -> bool:
     in_rows = shapes.has_cells_in_rows(grid, timing)
     if in_rows is None:
-        in_rows = len(grid.values) < len(grid.numeric) - len(timing.columns)
-        taken, other = ("rows", "columns") if in_rows else ("columns", "rows")
-        picks.notes.append(
-            f"The longer axis was taken as time, so cells are in {taken}; --cells-in-{other} overrides that."
-        )
+        in_rows, note, sure = judged_orientation(grid.values)
+        (picks.notes if sure else picks.guesses).append(note)
     elif in_rows:
         picks.notes.append("The table's labels show that cells are in rows.")
     return in_rows
 
 
-def _from_wide(grid: Grid, timing: Timing, picks: Picks) -> Stored:
-    columns = [column for column in grid.columns if column not in timing.columns]
+def _from_wide(grid: Grid, columns: list[int], timing: Timing, picks: Picks) -> Stored:
+    if timing.order is not None and len(columns) <= MOST_COLUMNS_OF_EVENTS:
+        rows.refuse_events(timing.order)
+    numbers = timing.frame_numbers
+    if numbers is not None and timing.counts_frames and np.mean(np.diff(numbers) == 0) > 0.3:
+        raise InputError(
+            "Several rows have the same frame number. If each row is for one cell, head the column of their "
+            "names 'cell'. If the rows are for several channels, head that column 'channel'."
+        )
     positions = None
     if measures := imagej.measures(grid):
         names = list(grid.names)
@@ -83,9 +97,18 @@ def _from_wide(grid: Grid, timing: Timing, picks: Picks) -> Stored:
     frames = len(traces)
     if timing.order is not None:
         frames = int(np.flatnonzero(np.isfinite(timing.order))[-1]) + 1
-        if frames < len(traces):
+        if np.isfinite(traces[frames:]).any():
             picks.notes.append(f"Left out the last {len(traces) - frames} row(s), which have no time.")
-    return _stored(traces[:frames], list(cells.values()), positions, timing, slice(frames), picks)
+    if totals := rows.closing_totals(traces[:frames]):
+        picks.notes.append(f"Left out the last {totals} row(s), which sum up the rows above them.")
+    traces = traces[: frames - totals]
+    rows.refuse_other_than_frames(traces)
+    if timing.order is None and len(spaced := rows.with_blank_frames(traces, grid)) > len(traces):
+        picks.guesses.append(
+            f"Took {len(spaced) - len(traces)} blank row(s) among the values as lost frames."
+        )
+        traces = spaced
+    return _stored(traces, list(cells.values()), positions, timing, slice(frames - totals), picks)
 
 
 def _from_long(grid: Grid, timing: Timing, picks: Picks) -> Stored | None:
@@ -98,10 +121,12 @@ def _from_long(grid: Grid, timing: Timing, picks: Picks) -> Stored | None:
         turns = pl.Series(shapes.occurrences(grid.labels(counter)) + 1).cast(pl.String)
         labels, value = turns if key is None else grid.labels(key), grid.names.index("Mean")
     elif key is not None:
+        if timing.order is not None:
+            rows.refuse_events(timing.order, grid.labels(key).rank("dense").to_numpy())
         labels, value = grid.labels(key), shapes.value_column(grid, [key, *timing.columns], picks)
     else:
         return None
-    traces, names, rows = shapes.pivoted(grid, labels, value, timing)
+    traces, names, frames = shapes.pivoted(grid, labels, value, timing)
     picks.notes.append(f"Read a long table, with the values in {grid.title(value)!r}.")
     kept = [cell for cell, name in enumerate(names) if not is_no_cell(name)]
     if len(kept) < len(names):
@@ -110,7 +135,7 @@ def _from_long(grid: Grid, timing: Timing, picks: Picks) -> Stored | None:
     positions = None
     if axes := [grid.names.index(heading) for heading in coordinate_headings(grid.names)]:
         positions = grid.values[labels.arg_unique().to_numpy()[kept]][:, axes].astype(float)
-    return _stored(traces, names, positions, timing, rows, picks)
+    return _stored(traces, names, positions, timing, frames, picks)
 
 
 def _stored(
@@ -129,9 +154,23 @@ def _stored(
         gaps = np.flatnonzero(np.isnan(traces @ np.ones(traces.shape[1], traces.dtype)))
     if gaps.size:
         picks.notes.append(f"Values are missing in {gaps.size} frame(s), first in frame {gaps[0] + 1}.")
+    no_rate = Stored.no_rate
+    if timing.unitless and timing.seconds is not None:
+        if in_seconds(timing.seconds[frames], traces):
+            picks.guesses.append(
+                f"Took {timing.unitless!r} as seconds. If it is not, name its unit in the heading."
+            )
+        else:
+            timing.seconds, timing.frame_numbers = None, timing.seconds
+            no_rate = (
+                f"{timing.unitless!r} names no unit, and may be in minutes: in seconds, the transients would "
+                "decay faster than most indicators do. Name the unit in its heading, or else the frame rate "
+                "is needed"
+            )
     return Stored(
         traces,
         cells_in_rows=False,
+        no_rate=no_rate,
         times=None if timing.seconds is None else timing.seconds[frames],
         frame_numbers=None if timing.frame_numbers is None else timing.frame_numbers[frames],
         positions=positions,
@@ -145,15 +184,15 @@ def _inscopix_positions(path: Path, names: list[str], picks: Picks) -> np.ndarra
     if not props.is_file():
         return None
     try:
-        grid = read_grid(props)
+        table = read_table(props, as_text=["name"], lines=True)
+        axes = coordinate_headings(table.columns)
+        places = (
+            places_of(names, table["Name"].fill_null("").to_list()) if "Name" in table.columns else [None]
+        )
+        if not axes or None in places:
+            picks.notes.append(f"{props.name} does not give a position for every cell, so none was taken.")
+            return None
+        picks.notes.append(f"Positions from {props.name}.")
+        return np.column_stack([numbers_in(table, axis) for axis in axes])[np.array(places)]
     except InputError as error:
         raise InputError(f"In {props.name}: {error}") from error
-    axes = [grid.names.index(heading) for heading in coordinate_headings(grid.names)]
-    rows = (
-        places_of(names, grid.labels(grid.names.index("Name")).to_list()) if "Name" in grid.names else [None]
-    )
-    if not axes or None in rows:
-        picks.notes.append(f"{props.name} does not give a position for every cell, so none was taken.")
-        return None
-    picks.notes.append(f"Positions from {props.name}.")
-    return grid.values[np.array(rows)][:, axes]

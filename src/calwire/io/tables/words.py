@@ -25,14 +25,21 @@ INDEX = vocabulary("index idx unnamed row sample samples")
 CELL = vocabulary("cell cells cellid roi rois neuron neurons unit component name names label id")
 FILLER = vocabulary("number num no nr id name index idx")
 SUMMARY = vocabulary("mean average avg median sum total totals sd std stdev stddev sem err min max count")
-OVERALL = vocabulary("all of cells rois neurons population grand global trace signal f df dff intensity")
+OVERALL = vocabulary(
+    "all of cells rois neurons population grand global trace signal f df dff \N{GREEK SMALL LETTER DELTA}f "
+    "intensity fluorescence activity response"
+)
 NOT_A_CELL = vocabulary(
     "background bg bkg bkgd bckg stim stimulus stimuli stimulation trigger ttl marker event events led laser "
-    "speed velocity temperature trial condition note notes comment comments date reward lick pupil"
+    "speed velocity temperature trial condition note notes comment comments date reward lick pupil "
+    "orientation direction angle contrast odor odour tone running wheel"
 )
 SERIES = vocabulary(
     "raw dff df denoised deconv deconvolved spikes spks neuropil fneu norm normalized normalised "
-    "smooth smoothed filtered corrected zscore ratio"
+    "smooth smoothed filtered corrected zscore ratio red green gcamp tdtomato mcherry gfp rfp 340 380"
+)
+PART = vocabulary(
+    "ch chan channel wavelength video movie recording session file filename well fov animal mouse"
 )
 POSITION = vocabulary("position pos centroid center centre coord coords coordinate location loc com med")
 NOT_A_POSITION = vocabulary(
@@ -56,6 +63,20 @@ def is_summary(name: str) -> bool:
     words = set(words_in(name))
     # AVG is a neuron of C. elegans.
     return name != "AVG" and bool(words & SUMMARY) and words <= SUMMARY | OVERALL
+
+
+def unit_of(heading: str) -> float | None:
+    """The seconds in the unit of time that a heading names. One in brackets wins, and "1 h" is no unit."""
+    for part in [*re.findall(r"[(\[]([^()\[\]]*)[)\]]", heading)[::-1], heading]:
+        said = words_in(part)
+        units = {
+            SECONDS_IN[word]
+            for before, word in zip(["", *said], said, strict=False)
+            if word in SECONDS_IN and not before.isdigit()
+        }
+        if units or FRAME & set(said):
+            return units.pop() if len(units) == 1 else None
+    return None
 
 
 def pattern(name: str) -> str:

@@ -1,0 +1,137 @@
+"""Tables that hold several recordings, channels or series, of which the user picks one."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from calwire.core.clock import read_clock
+from calwire.io.tables import imagej, words
+from calwire.io.tables.grid import Grid
+from calwire.io.tables.picks import ALL, Picks
+from calwire.io.tables.timing import Timing
+
+Series = dict[str, dict[int, str]]  # for each series, the cell of each of its columns
+
+# The ways in which a heading joins a cell and a series: "R1 W2 Avg", "Neuron 1.2 C", "Ch2 ROI 1", "AVA raw".
+SERIES_AFTER_NUMBER = (r"(?P<cell>\D*\d+)(?P<series>.*)", r"(?P<cell>.*\d)(?P<series>\D*)")
+OTHER_SPLITS = (
+    r"(?P<series>.*?)(?P<cell>[^\W\d_]*[ _]?\d+)",
+    r"(?P<series>.*?)(?P<cell>\d+)",
+    r"(?P<cell>.*)[ _](?P<series>.+)",
+    r"(?P<series>.+?)[ _](?P<cell>.*)",
+)
+PLAIN = "plain"
+SAMPLED_FRAMES, SAMPLED_CELLS = 3000, 20
+
+
+def one_group_of_rows(grid: Grid, timing: Timing, picks: Picks) -> Grid:
+    """Where a column says which channel or recording each row belongs to, the rows of one."""
+    rest = [column for column in grid.columns if column not in timing.columns]
+    groupings = imagej.stack_axes(grid)
+    if len(rest) > 2:  # or else such a column names the cells of a long table
+        groupings |= {
+            grid.names[c]: grid.labels(c) for c in rest if words.is_named(grid.names[c], words.PART)
+        }
+    kept = np.ones(len(grid.values), bool)
+    for heading, labels in groupings.items():
+        options = labels.filter(kept).unique(maintain_order=True).to_list()
+        if 1 < len(options) <= kept.sum() / 4 and "" not in options:
+            take_turns = labels.filter(kept).rle().len() > len(options)
+            question = f"The rows belong to more than one {heading!r}"
+            if (chosen := picks.one_of(options, heading, question, or_all=not take_turns)) != ALL:
+                kept &= (labels == chosen).to_numpy()
+    return grid if kept.all() else grid.rows(kept)
+
+
+def one_timed_block(grid: Grid, timing: Timing, picks: Picks) -> list[int]:
+    """The columns of one recording, where several stand side by side, each after its own times."""
+    columns = grid.columns
+    starts = sorted(timing.rival_clocks)
+    blocks = {
+        start: [column for column in columns if start < column < stop and column not in timing.columns]
+        for start, stop in zip(starts, [*starts[1:], len(grid.names)], strict=False)
+    }
+    blocks = {start: cells for start, cells in blocks.items() if cells}
+    if len(blocks) < 2:
+        return columns
+    steps = [clock.step for start in blocks if (clock := read_clock(grid.numbers(start)))]
+    one_rate = max(steps) < 1.001 * min(steps)
+    if one_rate and min(map(len, blocks.values())) == 1:
+        return columns  # each cell has a copy of the times
+    titles = [grid.title(start) for start in blocks]
+    if len(set(titles)) < len(titles):
+        titles = [f"recording {number + 1}" for number in range(len(titles))]
+    question = "The table holds several recordings, each with its own times"
+    if (chosen := picks.one_of(titles, "recording", question, or_all=one_rate)) == ALL:
+        return columns
+    start = list(blocks)[titles.index(chosen)]
+    return [start, *blocks[start]]
+
+
+def one_series(grid: Grid, cells: dict[int, str], picks: Picks) -> dict[int, str]:
+    """Where the same cells appear in several series, such as C and C_raw, the columns of one."""
+    splits = {pattern: _split(cells, pattern) for pattern in (*SERIES_AFTER_NUMBER, *OTHER_SPLITS)}
+    splits[""] = _repeats(cells)
+    fitting = [pattern for pattern, series in splits.items() if _share_their_cells(series, len(cells))]
+    if not fitting:
+        return cells
+    pattern = min(fitting, key=lambda pattern: len(splits[pattern]))
+    series = splits[pattern]
+    said = {word for name in series for word in words.words_in(name)}
+    # A1, A2, B1, B2 are four cells, unless their values show otherwise.
+    if not said & (words.SERIES | words.PART):
+        suffixed = pattern in SERIES_AFTER_NUMBER and not all(map(str.isdigit, said))
+        if min(map(len, series.values())) < 2 or not (suffixed or not pattern or _are_twins(grid, series)):
+            return cells
+    if (chosen := picks.one_of(list(series), "series", or_all=True)) == ALL:
+        return cells
+    if others := [
+        name for column, name in cells.items() if not any(column in each for each in series.values())
+    ]:
+        picks.notes.append(f"Left out what belongs to no series: {words.listed(others)}.")
+    return series[chosen]
+
+
+def _split(cells: dict[int, str], pattern: str) -> Series:
+    series: Series = defaultdict(dict)
+    for column, name in cells.items():
+        parts = re.fullmatch(pattern, name)
+        label = parts["series"].strip(" _-.:()[]") if parts else ""
+        series[label or PLAIN][column] = parts["cell"] if parts else name
+    return {label: each for label, each in series.items() if len(each) > 1 or len(series) == len(cells)}
+
+
+def _repeats(cells: dict[int, str]) -> Series:
+    """The first column of each name, then the second, and so on."""
+    seen: Counter[str] = Counter()
+    series: Series = defaultdict(dict)
+    for column, name in cells.items():
+        seen[name] += 1
+        series[f"set {seen[name]}"][column] = name
+    return {label: each for label, each in series.items() if len(each) > 1}
+
+
+def _share_their_cells(series: Series, columns: int) -> bool:
+    """Whether the series make up most of the table, and name much the same cells."""
+    named = [set(each.values()) for each in series.values()]
+    if len(named) < 2 or sum(map(len, named)) < 0.7 * columns:
+        return False
+    fullest = max(named, key=len)
+    return all(len(each & fullest) >= max(0.8 * len(each), len(fullest) / 3) for each in named)
+
+
+def _are_twins(grid: Grid, series: Series) -> bool:
+    """Whether a cell's traces in two series resemble each other more than they do other cells'."""
+    first, second = ({cell: column for column, cell in each.items()} for each in list(series.values())[:2])
+    shared = [cell for cell in first if cell in second][:SAMPLED_CELLS]
+    sample = grid.values[:SAMPLED_FRAMES, [each[cell] for each in (first, second) for cell in shared]]
+    sample = sample[np.isfinite(sample).all(axis=1)]
+    if len(shared) < 2 or len(sample) < 50:
+        return False
+    with np.errstate(invalid="ignore", divide="ignore"):
+        alike = np.nan_to_num(np.abs(np.corrcoef(sample.T)))[: len(shared), len(shared) :]
+    own, other = np.median(np.diag(alike)), np.median(alike[~np.eye(len(shared), dtype=bool)])
+    return bool(1 - own < (1 - other) / 2)
