@@ -27,7 +27,7 @@ def saved(folder, text):
         "roi,x,y|4,7,80|1,1.5,20|2,3,41|3,5,60.5",
         "type,name,CentroidX,CentroidY|a,ash,7,80|a,RIS,0,0|b,AVA,1.5,20|b,RIM,3,41|b,AIB,5,60.5",
         "cell,Size X,Size Y,Position X,Position Y|AVA,9,9,1.5,20|RIM,8,9,3,41|AIB,9,8,5,60.5|ASH,9,9,7,80",
-        "label,area,centroid-0,centroid-1|1,90,20,1.5|2,80,41,3|3,70,60.5,5|4,99,80,7",
+        "label,area,centroid-0,centroid-1|1,90,1.5,20|2,80,3,41|3,70,5,60.5|4,99,7,80",
         "Field 2|links,oben|1.5,20|3,41|5,60.5|7,80",
         "Made on,Monday,by hand|name,x,y|AVA,1.5,20|RIM,3,41|AIB,5,60.5|ASH,7,80|Mean,4,50",
         "1.5,20,1|5,60.5,3|3,41,2|7,80,4",

@@ -10,8 +10,8 @@ import numpy as np
 from calwire.errors import InputError
 from calwire.io.tables import words
 
-# In order of preference. scikit-image counts the axes of an image, which end with y and x.
-AXES = ("x y z", "xm ym zm", "xpos ypos zpos", "col row", "column row", "2 1 0", "1 0")
+# In order of preference. Numbered axes, as in scikit-image's centroid-0, keep their order.
+AXES = ("x y z", "xm ym zm", "xpos ypos zpos", "col row", "column row", "0 1 2")
 
 
 def coordinate_headings(headings: Sequence[str]) -> list[str]:
@@ -24,8 +24,7 @@ def coordinate_headings(headings: Sequence[str]) -> list[str]:
                 sets.setdefault(frozenset(parts) - own - words.LENGTH_UNITS, {}).setdefault(
                     own.pop(), heading
                 )
-        needed = axes if axes[0].isdigit() else axes[:2]
-        sets = {rest: found for rest, found in sets.items() if all(axis in found for axis in needed)}
+        sets = {rest: found for rest, found in sets.items() if all(axis in found for axis in axes[:2])}
         placed = [rest for rest in sets if rest & words.POSITION]
         best = placed if axes[0].isdigit() else [rest for rest in sets if not rest] or placed or list(sets)
         if best:

@@ -112,7 +112,7 @@ def _take(timing: Timing, title: str, values: np.ndarray, unit: float | None, *,
     if unit is None and step == 1 and timing.frame_numbers is None and not np.nansum(values % 1):
         timing.frame_numbers, timing.counts_frames = values, words.is_named(title, words.FRAME)
         return f"Took {title!r} as the frames' numbers."
-    if unit is None and timing.seconds is None:
+    if unit is None and timing.seconds is None and (timing.frame_numbers is None or not counts):
         if timing.frame_numbers is None and is_clock(values) and np.isfinite(values).all():
             strides = np.diff(values, prepend=values[0]) / step
             timing.frame_numbers = np.cumsum(np.where(np.abs(strides - 1) < 0.75, 1, strides.round()))
