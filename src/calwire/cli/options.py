@@ -33,6 +33,10 @@ Positions = Annotated[
         rich_help_panel=READING,
     ),
 ]
+PositionColumns = Annotated[
+    str | None,
+    Option(metavar="X,Y", help="The positions' columns, by heading or number.", rich_help_panel=READING),
+]
 CellsInRows = Annotated[
     bool | None,
     Option(
@@ -86,6 +90,22 @@ Truths = Annotated[
         "--truth",
         metavar="FILE",
         help="Known wiring, once for each input; by default network_X.txt beside fluorescence_X.",
+        rich_help_panel=READING,
+    ),
+]
+WiringColumns = Annotated[
+    str | None,
+    Option(
+        metavar="SOURCE,TARGET[,WEIGHT]",
+        help="The wiring's columns, by heading or number.",
+        rich_help_panel=READING,
+    ),
+]
+WiringNumbers = Annotated[
+    str | None,
+    Option(
+        metavar="names|places",
+        help="Whether 3 in the wiring is the cell with 3 in its name, or the third cell.",
         rich_help_panel=READING,
     ),
 ]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from calwire.core.recording import Recording
-from calwire.errors import InputError
+from calwire.core.timing import read_timing
+from calwire.errors import InputError, warn_of_guess
 from calwire.io import matrix, near_misses
 from calwire.io import tables as table
-from calwire.io.clock import Clock, read_clock
 from calwire.io.formats import challenge, containers, matlab, minian, npy, suite2p
 from calwire.io.positions import read_positions
 from calwire.io.stored import Choices, Stored, naming
 
-RATE_TOLERANCE = 0.05  # between a stated rate and that of the same file's times
+DOUBTFUL_RATE = "check it)"  # how a reader ends the source of a rate that may be its tool's default
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,7 @@ def load(
     positions: str | Path | ArrayLike | None = None,
     series: str | None = None,
     cells_in_rows: bool | None = None,
+    position_columns: str | None = None,
     stimuli: Any = None,
     behaviour: Any = None,
     labels: Any = None,
@@ -74,37 +74,87 @@ def load(
     series : str, optional
         Which series, matrix, plane or sheet to read. Where one is needed, the error lists the choices.
     cells_in_rows : bool, optional
-        For a table or a bare matrix. By default its labels decide, or else the longer axis is time.
+        For a table or a bare matrix. By default its labels decide, or else its content.
+    position_columns : str, optional
+        The columns of a table of positions, such as "X,Y", where its headings do not tell.
+    stimuli, behaviour, labels : path or data frame, optional
+        As for `Recording`, with times in seconds from the first frame. By default the file's own.
+
+    Returns
+    -------
+    Recording
+
+    Warns
+    -----
+    GuessWarning
+        Where the file left something open that could change the result.
+
+    Examples
+    --------
+    >>> import numpy as np, calwire
+    >>> np.savez("traces.npz", traces=np.random.default_rng(0).normal(size=(600, 3)).cumsum(axis=0), rate=10)
+    >>> calwire.load("traces.npz")
+    Recording(3 cells, 600 frames at 10 Hz)
     """
     path = Path(path)
     with naming(path):
         stored = _frames_by_cells(_reader_for(path).read(path, Choices(series, cells_in_rows)), cells_in_rows)
-        times, numbers = (
-            None if stamps is None else read_clock(stamps) for stamps in (stored.times, stored.frame_numbers)
+        timing = read_timing(
+            rate,
+            stored.times,
+            stored.frame_numbers,
+            stated=stored.rate,
+            source=stored.rate_source,
+            no_rate=stored.no_rate,
         )
-        rate, rate_note = _rate(stored, times, rate)
-        joins = sorted({join for clock in (times, numbers) if clock for join in clock.joins})
-        notes = [rate_note, *stored.notes, *_timing_notes(times, joins)]
-    if positions is not None:
-        notes = [note for note in notes if not note.startswith("Positions ")]
-    elif stored.positions is None:
-        positions = challenge.file_beside(path, challenge.POSITIONS)
-    elif np.isfinite(stored.positions).all():
-        positions = stored.positions
-    else:
-        notes.append("Some cells have no position in the file, so none were used; --positions gives others.")
-    if isinstance(positions, str | Path):
-        notes.append(f"Positions from {Path(positions).name}.")
-        positions = read_positions(Path(positions), stored.traces.shape[1], stored.names)
+    given = {"Positions": positions, "Stimuli": stimuli, "Behaviour": behaviour, "Labels": labels}
+    replaced = tuple(f"{name} " for name, value in given.items() if value is not None)
+    guesses = [guess for guess in stored.guesses if not guess.startswith(replaced)]
+    notes = [note for note in stored.notes if not note.startswith(replaced)]
+    notes = [timing.rate_note, *guesses, *notes, *timing.notes]
+    positions = _positions(path, stored, positions, position_columns, notes)
     with naming(path):
         recording = Recording(
-            stored.traces, rate, positions, stored.names, keep=stored.keep, joins=joins, notes=notes
+            stored.traces,
+            timing.rate,
+            positions,
+            stored.names,
+            keep=stored.keep,
+            joins=[*timing.joins, *stored.joins],
+            times=timing.times,
+            notes=notes,
         )
-    stamps, clock = (stored.times, times) if times else (stored.frame_numbers, numbers)
-    # A stimulus is timed by a clock that counts dropped frames too.
-    if clock and clock.joins and stamps is not None and np.all(np.diff(stamps) >= 0):
-        recording = recording.replace(times=stamps / (clock.step * rate))
-    return recording.replace(stimuli=stimuli, behaviour=behaviour, labels=labels)
+    if rate is None and stored.rate_source.endswith(DOUBTFUL_RATE):
+        guesses.append(timing.rate_note)
+    for guess in guesses:
+        warn_of_guess(guess)
+    _attach_tables(recording, stored, (stimuli, behaviour, labels), timing.origin)
+    return recording
+
+
+def _positions(path: Path, stored: Stored, given: Any, columns: str | None, notes: list[str]) -> Any:
+    """The user's positions, or the file's own, or those beside it. Adds to `notes`."""
+    if given is None and stored.positions is not None:
+        if np.isfinite(stored.positions).all():
+            return stored.positions
+        notes.append("Some cells have no position in the file, so none were used; --positions gives others.")
+    elif given is None:
+        given = challenge.file_beside(path, challenge.POSITIONS)
+    if isinstance(given, str | Path):
+        return read_positions(Path(given), stored.traces.shape[1], stored.names, columns, notes)
+    return given
+
+
+def _attach_tables(recording: Recording, stored: Stored, given: tuple[Any, Any, Any], origin: float) -> None:
+    """Each of the user's tables replaces the file's own."""
+    own = (stored.stimuli, stored.behaviour, stored.labels)
+    if any(table is not None for table in (*own, *given)):
+        from calwire.core.covariates.attaching import attach, attach_stated
+
+        attach_stated(
+            recording, *(table if new is None else None for table, new in zip(own, given, strict=True))
+        )
+        attach(recording, *given, origins=(0.0, origin))
 
 
 def _reader_for(path: Path) -> Reader:
@@ -125,36 +175,4 @@ def _frames_by_cells(stored: Stored, cells_in_rows: bool | None) -> Stored:
     stored = matrix.frames_first(stored, cells_in_rows)
     if stored.names is None:
         stored = matrix.without_clocks(stored)
-    return matrix.without_large_offsets(stored)
-
-
-def _rate(stored: Stored, times: Clock | None, given: float | None) -> tuple[float, str]:
-    # Rounding removes the fit's last digits, so that even stamps give exactly their rate.
-    timed = None if times is None else float(f"{1 / times.step:.8g}")
-    found = stored.rate or timed
-    if given is not None:
-        if not isinstance(given, Real):
-            raise InputError(f"The frame rate must be a number of Hz, not {given!r}.")
-        replaced = f", in place of {found:g} Hz" if found not in (None, given) else ""
-        return given, f"Frame rate {given:g} Hz, as given{replaced}."
-    remedy = "Give it with --rate HZ (rate= in Python)."
-    if found is None:
-        raise InputError(f"{stored.no_rate}. {remedy}")
-    if timed and abs(timed / found - 1) > RATE_TOLERANCE:
-        raise InputError(f"The file states {found:g} Hz, but its times give {timed:g} Hz. {remedy}")
-    source = stored.rate_source or ("stated in the file" if stored.rate else "from the file's times")
-    return found, f"Frame rate {found:g} Hz, {source}."
-
-
-def _timing_notes(times: Clock | None, joins: list[int]) -> list[str]:
-    notes = []
-    if joins:
-        where = "once, after" if len(joins) == 1 else f"{len(joins)} times, first after"
-        notes.append(f"The file's clock jumps or restarts {where} {joins[0]} frames. No lag crosses a jump.")
-    if times and times.uneven:
-        low, high = times.uneven
-        notes.append(
-            f"The time steps are uneven or rounded, mostly {low:.3g} to {high:.3g} s. "
-            "Frames were taken as evenly spaced."
-        )
-    return notes
+    return stored

@@ -32,6 +32,7 @@ class Source:
     stimuli: Path | None = None
     behaviour: Path | None = None
     labels: Path | None = None
+    position_columns: str | None = None
 
     @property
     def files(self) -> list[Path]:
@@ -48,6 +49,7 @@ class Source:
                 positions=self.positions,
                 series=self.series,
                 cells_in_rows=self.cells_in_rows,
+                position_columns=self.position_columns,
                 stimuli=self.stimuli,
                 behaviour=self.behaviour,
                 labels=self.labels,

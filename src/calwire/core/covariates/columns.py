@@ -2,92 +2,47 @@
 
 from __future__ import annotations
 
-import os
 import re
-from collections.abc import Collection, Mapping
-from pathlib import Path
+from collections.abc import Collection
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 import polars as pl
 
+from calwire.core.headings import COUNT_UNITS, SECONDS_PER_UNIT, name_and_unit
 from calwire.errors import InputError
 
 MISSING_WORDS = ("", "n/a", "na", "nan", "#n/a", "null", "-")
-SECONDS_PER_UNIT = {
-    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
-    **dict.fromkeys(("ms", "msec", "millisecond", "milliseconds"), 1e-3),
-    **dict.fromkeys(("us", "µs", "μs", "microseconds"), 1e-6),
-    **dict.fromkeys(("min", "mins", "minute", "minutes"), 60.0),
-    **dict.fromkeys(("h", "hours"), 3600.0),
-}
-COUNT_UNITS = ("frame", "frames", "sample", "samples")
 
 
-def as_table(table: Any, what: str) -> pl.DataFrame:
-    """A Polars table from a path, a data frame of any kind, or a dict of columns."""
-    if isinstance(table, str | os.PathLike):
-        # The one place where `core` reaches up to `io`, so that a Recording takes paths as `load` does.
-        from calwire.io.covariates import read_covariates
+def as_table(
+    source: Any, headings: Collection[str], text: Collection[str] = (), may_be_empty: bool = False
+) -> pl.DataFrame:
+    """A Polars table from a path, a data frame of any kind or a dict of columns.
 
-        return read_covariates(Path(table))
-    if isinstance(table, pl.DataFrame):
-        return table
-    if isinstance(table, Mapping):
-        columns = [_series(str(name), values) for name, values in table.items()]
-        if len({len(column) for column in columns}) > 1:
-            raise InputError(f"The columns of the {what} differ in length; give one value for each row.")
-        return pl.DataFrame(columns)
-    frame = as_frame(table)
-    if frame is None:
-        raise InputError(
-            f"Give the {what} as a path or as a data frame with named columns, not {type(table).__name__}."
-        )
-    columns = [_series(str(name), frame.get_column(name).to_numpy()) for name in frame.columns]
-    index = nw.maybe_get_index(frame)
-    if index is not None and index.name is not None and index.name not in frame.columns:
-        columns.insert(0, _series(str(index.name), index.to_numpy()))
-    return pl.DataFrame(columns)
+    `headings` are words to expect in the header. The columns headed by one of `text` keep their spelling.
+    """
+    # The one place where `core` reaches up to `io`, so that a Recording takes tables just as `load` does.
+    from calwire.io.tables.frames import read_table
 
-
-def as_frame(table: Any) -> nw.DataFrame[Any] | None:
-    """Narwhals' view of a data frame, or None for anything else."""
     try:
-        frame = nw.from_native(table, pass_through=True)
-    except nw.exceptions.DuplicateError as error:
-        raise InputError(f"Two columns have the same name; make the names distinct. {error}") from error
-    if isinstance(frame, nw.LazyFrame):
-        return frame.collect()
-    return frame if isinstance(frame, nw.DataFrame) else None
+        table = read_table(source, headings, as_text=text)
+    except OSError as error:
+        raise InputError(f"{error.strerror or error}. Check the path.") from error
+    if not (len(table) or may_be_empty):
+        raise InputError("The table has no rows. Fill it in, or leave it out.")
+    return table
 
 
-def _series(name: str, values: Any) -> pl.Series:
-    # Column by column through NumPy, because Polars needs pyarrow to convert pandas' text.
-    array = np.asarray(values)
-    if array.ndim != 1:
-        raise InputError(f"The column {name!r} must hold one value for each row.")
-    if array.dtype.kind in "mM":
-        return pl.Series(name, array.astype(f"{array.dtype.kind}8[us]"))
-    if array.dtype.kind in "fiub":
-        return pl.Series(name, array)
-    texts = [None if value is None or str(value) in ("nan", "<NA>") else str(value) for value in array]
-    return pl.Series(name, texts, pl.String)
-
-
-def heading_words(heading: str) -> tuple[str, str | None]:
-    """What a heading names, and its unit of time if it has one: "Start Time (ms)" is ("start time", "ms")."""
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", heading).lower())
-    if words and (words[-1] in SECONDS_PER_UNIT or words[-1] in COUNT_UNITS):
-        return " ".join(words[:-1]).removesuffix(" in"), words[-1]
-    return " ".join(words), None
+def states_unit(column: pl.Series) -> bool:
+    return column.dtype == pl.Duration or name_and_unit(column.name)[1] is not None
 
 
 def find_column(table: pl.DataFrame, *meanings: Collection[str]) -> str | None:
     """The heading with the first of these meanings that the table has. One in frames is the last choice."""
     for meaning in meanings:
-        found = [heading for heading in table.columns if heading_words(heading)[0] in meaning]
-        found = [heading for heading in found if heading_words(heading)[1] not in COUNT_UNITS] or found
+        found = [heading for heading in table.columns if name_and_unit(heading)[0] in meaning]
+        found = [heading for heading in found if name_and_unit(heading)[1] not in COUNT_UNITS] or found
         if len(found) > 1:
             raise InputError(
                 f"The columns {found[0]!r} and {found[1]!r} mean the same. Remove or rename one."
@@ -123,7 +78,7 @@ def as_seconds(column: pl.Series) -> np.ndarray:
     """The values in seconds, converted from the unit that the heading states. NaN where one is missing."""
     if column.dtype == pl.Duration:
         return column.dt.total_microseconds().cast(pl.Float64).to_numpy() / 1e6
-    unit = heading_words(column.name)[1]
+    unit = name_and_unit(column.name)[1]
     if unit in COUNT_UNITS:
         raise InputError(
             f"The column {column.name!r} counts {unit.removesuffix('s')}s. Give seconds from the first frame."

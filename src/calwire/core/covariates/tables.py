@@ -7,26 +7,36 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from calwire.core.covariates.columns import as_numbers, as_seconds, as_text, find_column, is_missing
+from calwire.core.covariates.clocks import check_durations
+from calwire.core.covariates.columns import (
+    as_numbers,
+    as_seconds,
+    as_text,
+    find_column,
+    is_missing,
+    states_unit,
+)
+from calwire.core.headings import CELL, COUNT_UNITS, SECONDS, TIME, name_and_unit, names_time
 from calwire.errors import InputError
 
 ONSET = ("onset", "onsets", "onset time", "stimulus onset", "stim onset")
 START = ("start", "start time", "begin", "from", "t start")
 END = ("stop", "stop time", "end", "end time", "offset", "offset time", "to", "t stop", "t end")
 DURATION = ("duration", "durations", "stimulus duration", "stim duration")
-TIME = ("time", "times", "t", "timestamp", "timestamps", "time stamp")
 BARE_UNIT = ("",)  # a heading such as "seconds"
+TRIAL = ("trial", "trial number", "trial index", "trial id")
+TRIAL_START = ("trial start", "trial start time")
 TRIAL_TYPE = ("trial type", "trialtype")
-CELL = ("cell", "cells", "cell name", "cell id", "neuron", "roi", "roi id", "unit id")
+TRIAL_TYPE_SPELLINGS = ("trial_type", *TRIAL_TYPE)
 MAX_CATEGORIES = 50  # a text column with more values is a remark or an identifier, not a state
 
 
 def onsets_and_durations(table: pl.DataFrame) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """When each row starts and how long it lasts (NaN if unstated), in seconds, and the columns used."""
-    onset = find_column(table, ONSET, START, TIME, BARE_UNIT)
+    onset = find_column(table, ONSET, START, TIME, TRIAL_START, BARE_UNIT)
     if onset is None:
         raise InputError(
-            f"No column is named 'onset'; the columns are {_listed(table.columns)}. "
+            f"No column is named 'onset'; the columns are {listed(table.columns)}. "
             "Give a first row with the headings onset and duration, both in seconds."
         )
     onsets = _known_times(table[onset])
@@ -41,36 +51,48 @@ def onsets_and_durations(table: pl.DataFrame) -> tuple[np.ndarray, np.ndarray, l
             f"Row {wrong[0] + 1} lasts {durations[wrong[0]]:g} s, by the column {length!r}. "
             "Give a duration of 0 s or more."
         )
+    if length and not states_unit(table[length]):
+        if name_and_unit(onset)[1] not in (None, *SECONDS):
+            raise InputError(
+                f"The column {onset!r} states its unit, but {length!r} does not. Add it there too."
+            )
+        check_durations(onsets, durations, length)
     return onsets, durations, [onset, length] if length else [onset]
 
 
 def stimulus_table(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
-    """Onset, duration and trial_type in order of onset, and the columns that they came from."""
+    """Onset, duration and trial_type for each row, and the columns that they came from."""
     onsets, durations, used = onsets_and_durations(table)
     if named := find_column(table, TRIAL_TYPE):
         kinds = [named]
     else:
         # Columns such as orientation and contrast repeat their values; a trial's number does not.
-        others = [table[heading] for heading in table.columns if heading not in used]
+        timing = (*used, find_column(table, TRIAL), find_column(table, TRIAL_START), find_column(table, END))
+        others = [column for column in table if column.name not in timing and not column.dtype.is_nested()]
         kinds = [
             column.name
             for column in others
-            if not column.dtype.is_nested()
-            and (column.n_unique() <= len(table) / 2 or (len(others) == 1 and len(as_numbers(column)[1])))
+            if column.n_unique() <= len(table) / 2 or (len(others) == 1 and column.dtype == pl.String)
         ]
     texts = [as_text(table[kind]).fill_null("n/a") for kind in kinds]
     trial_types = [", ".join(parts) for parts in zip(*texts, strict=True)] or ["stimulus"] * len(table)
     stimuli = pl.DataFrame({"onset": onsets, "duration": np.nan_to_num(durations), "trial_type": trial_types})
-    return stimuli.sort("onset", maintain_order=True), used + kinds
+    return stimuli, used + kinds
+
+
+def time_column(table: pl.DataFrame) -> str | None:
+    """The heading of the rows' times. Frame numbers are none."""
+    heading = find_column(table, ("time",), TIME, BARE_UNIT)
+    return None if heading is None or name_and_unit(heading)[1] in COUNT_UNITS else heading
 
 
 def behaviour_table(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     """Time and a column of floats for each variable, in order of time, and the columns they came from."""
-    time = find_column(table, TIME, BARE_UNIT)
+    time = time_column(table)
     if time is None:
         raise InputError(
-            f"No column is named 'time'; the columns are {_listed(table.columns)}. "
-            "Add one that gives each row's time in seconds from the first frame."
+            f"No column is named 'time'; the columns are {listed(table.columns)}. "
+            "Add one that gives each row's time in seconds from the first frame, or give one row a frame."
         )
     columns = {"time": _known_times(table[time])}
     used = [time]
@@ -85,9 +107,11 @@ def behaviour_table(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
 
 def _variables(column: pl.Series) -> dict[str, np.ndarray]:
     """A column of numbers as it is, or one column of 0 and 1 for each of its categories."""
-    if column.dtype.is_nested() or column.dtype.is_temporal():
+    if column.dtype.is_nested() or column.dtype.is_temporal() or names_time(column.name):
         return {}
     numbers, words = as_numbers(column)
+    if len(numbers) > MAX_CATEGORIES and np.all(np.diff(numbers) == 1):  # the rows' numbers
+        return {}
     known = np.isfinite(numbers)
     if not len(words):
         return {column.name: np.where(known, numbers, np.nan)} if known.any() else {}
@@ -112,20 +136,20 @@ def label_table(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     key = find_column(table, CELL, ("name",), ("id",))
     if key is None or table.width < 2:
         raise InputError(
-            f"The columns are {_listed(table.columns)}. Give one named 'cell', with the cells' names "
-            f"({_listed(names)}), and one for each label, such as 'type'."
+            f"The columns are {listed(table.columns)}. Give one named 'cell', with the cells' names "
+            f"({listed(names)}), and one for each label, such as 'type'."
         )
     cells = as_text(table[key])
     if cells.has_nulls():
         raise InputError(f"Row {cells.is_null().arg_true()[0] + 1} names no cell. Fill it in or remove it.")
     if (repeated := cells.filter(cells.is_duplicated())).len():
         raise InputError(f"The cell {repeated[0]!r} has more than one row. Give each cell one.")
-    listed, known = set(cells), set(names)
+    given, known = set(cells), set(names)
     # A table may list cells that were rejected since, or only some cells. Both at once is another numbering.
-    if listed - known and known - listed:
+    if given - known and known - given:
         raise InputError(
             f"The recording has no cell named {next(cell for cell in cells if cell not in known)!r}. "
-            f"Use the recording's own names: {_listed(names)}."
+            f"Use the recording's own names: {listed(names)}."
         )
     return labels_of(table.drop(key).with_columns(cell=cells), names)
 
@@ -158,5 +182,5 @@ def _known_times(column: pl.Series) -> np.ndarray:
     return seconds
 
 
-def _listed(names: Sequence[str], most: int = 6) -> str:
+def listed(names: Sequence[str], most: int = 6) -> str:
     return ", ".join(map(repr, names[:most])) + ", ..." * (len(names) > most)
