@@ -1,5 +1,7 @@
 """Each fault is planted in a sound recording, and must be found, mended, and cost the methods little."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy.signal import lfilter
@@ -109,6 +111,94 @@ def test_a_split_cell_is_left_out_with_positions_and_only_flagged_without(traces
             {"duplicate ROIs": "flagged"},
         )
         assert result.scores[2, 16] == result.scores[16, 2] == result.scores.min()
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (lambda x: x.mean(axis=1), "mean"),
+        (lambda x: x.mean(axis=1).round(2), "mean"),
+        (lambda x: x.sum(axis=1), "mean"),
+        (lambda x: np.median(x, axis=1), "median"),
+        (lambda x: x[:, 4:9].mean(axis=1), "mean"),
+        (lambda x: np.arange(len(x)) / 50, "clock"),
+        (lambda x: np.arange(len(x)) % 500, "clock"),
+        (lambda x: np.arange(len(x)) // 1000, "step|clock"),
+        (lambda x: np.arange(len(x)) // 100 * 5 % 8 * 45, "step|clock"),
+        (lambda x: np.random.default_rng(0).integers(8, size=200).repeat(100), "step"),
+        (lambda x: np.arange(len(x)) % 700 == 9, "step"),
+        (lambda x: np.arange(len(x)) > 9000, "step"),
+        (
+            lambda x: 5 * (np.arange(len(x)) % 500 < 100) + np.random.default_rng(0).normal(0, 0.05, len(x)),
+            "step",
+        ),
+    ],
+)
+def test_what_is_no_cell_is_left_out(traces, make, reason):
+    audited = audit(Recording(np.insert(traces, 3, make(traces), axis=1), 50))
+    assert list(audited.excluded) == [3] and re.search(reason, audited.excluded[3])
+    np.testing.assert_array_equal(audited.recording.traces, traces)
+
+
+def test_several_summaries_are_left_out_together(traces):
+    extra = [np.arange(len(traces)), traces.sum(axis=1), traces.mean(axis=1), traces.std(axis=1) / 4]
+    audited = audit(Recording(np.column_stack([traces, *extra]), 50))
+    assert list(audited.excluded) == [16, 17, 18, 19]
+
+
+@pytest.mark.parametrize(
+    ("place", "value", "gaps"),
+    [
+        (np.s_[5000, 3], -9999, []),
+        (np.s_[5000, 3], 65535, []),
+        (np.s_[5000:5400, 3], -9999, range(5000, 5400)),
+        (np.s_[-1], 65535, [19_999]),
+        (np.s_[:2], 500, [0, 1]),
+        (np.s_[7000], 1e30, [7000]),
+    ],
+)
+def test_wild_values_are_taken_as_missing(traces, planted, place, value, gaps):
+    traces[place] = value
+    audited = audit(Recording(traces, 50))
+    valid = audited.recording.valid
+    assert set(found(audited)) == {"outliers", "missing frames"}
+    assert np.flatnonzero(~valid).tolist() == list(gaps)
+    assert np.abs(audited.recording.traces - planted[0].traces)[valid].max() < 0.2
+
+
+@pytest.mark.parametrize("rate", [2, 30])
+@pytest.mark.parametrize("noise", [0, 0.02])
+def test_strong_stimuli_and_very_unequal_rates_are_no_fault(rate, noise):
+    rng = np.random.default_rng(0)
+    chance = np.tile(np.logspace(-4, -1, 40), (6000, 1))
+    chance[::100, ::2] = 0.9
+    traces = lfilter([1], [1, -np.exp(-1 / (0.5 * rate))], rng.random(chance.shape) < chance, axis=0)
+    traces[:, :3] += 1e-3 * rng.normal(size=(6000, 3))
+    audited = audit(Recording((traces + rng.normal(0, noise, traces.shape)).round(4), rate))
+    assert not {"outliers", "not cells", "trials"} & set(found(audited))
+
+
+def test_trials_joined_end_to_end_are_found(traces):
+    equal = traces.reshape(50, 400, 16)[:, :250].reshape(-1, 16)
+    assert audit(Recording(equal, 50)).recording.joins == tuple(range(250, 12_500, 250))
+    lengths = np.random.default_rng(0).integers(150, 300, 50)
+    unequal = np.vstack([trial[:length] for trial, length in zip(np.split(traces, 50), lengths, strict=True)])
+    starts = np.cumsum(lengths) - lengths
+    audited = audit(Recording(unequal, 50, stimuli={"onset": starts / 50 + 1}))
+    assert audited.recording.joins == tuple(starts[1:])
+
+
+def test_deconvolved_and_transposed_traces_are_refused(traces):
+    rises = np.diff(traces, axis=0)
+    for spikes in (rises > 0.1, np.where(rises > 0.02, rises, 0)):
+        with pytest.raises(InputError, match="deconvolved"):
+            audit(Recording(spikes, 50))
+    transients = np.where(traces > 0.1, traces, 0)
+    assert not audit(Recording(transients, 50)).excluded
+    assert found(audit(Recording((traces - 0.04).clip(0), 50)))["deconvolved traces"] == "flagged"
+    many = lfilter([1], [1, -0.9], np.random.default_rng(0).normal(size=(300, 200)))
+    with pytest.raises(InputError, match="swapped"):
+        audit(Recording(many, 50))
 
 
 def test_a_faithful_follower_is_no_duplicate(traces):

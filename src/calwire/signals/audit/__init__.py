@@ -36,7 +36,7 @@ class Audited:
         return np.delete(np.arange(self.recording.cells + len(self.excluded)), list(self.excluded))
 
     def mend(self, matrix: np.ndarray) -> np.ndarray:
-        """Rid a method's matrix, in place, of what the faults put there."""
+        """Correct a method's [source, target] matrix, in place, for scan order and suspected duplicates."""
         if self.scan_place is not None:
             from calwire.signals.audit.scanning import balance_directions
 
@@ -57,34 +57,74 @@ class Audited:
 
 
 def audit(recording: Recording) -> Audited:
-    """Check a recording and correct what can be. The input is never changed, and copied only for a fault."""
-    from calwire.signals.audit import baseline, duplicates, missing, motion, polarity, scanning
+    """Check a recording and correct what can be. The input is never changed, and copied only for a fault.
+
+    Raises InputError for what is no fluorescence as given: deconvolved traces, or swapped frames and cells.
+
+    Examples
+    --------
+    >>> import numpy as np, calwire
+    >>> from calwire.signals.audit import audit
+    >>> traces = np.random.default_rng(0).normal(size=(600, 5))
+    >>> traces[:, 2] = np.arange(600)
+    >>> audit(calwire.Recording(traces, 10)).excluded
+    {2: 'a clock or counter'}
+    """
+    from calwire.signals.audit import (
+        baseline,
+        duplicates,
+        foreign,
+        missing,
+        motion,
+        outliers,
+        polarity,
+        scanning,
+        trials,
+        unsuitable,
+    )
     from calwire.signals.audit.subsample import FEWEST_FRAMES, Blocks, Subsample
 
-    whole = recording
-    excluded, dead = missing.useless_cells(recording)
-    kept = np.delete(np.arange(whole.cells), list(excluded))
-    recording, gaps = missing.mend_gaps(whole.select(kept) if excluded else whole)
-    findings = [dead, gaps]
+    excluded: dict[int, str] = {}
+    kept = np.arange(recording.cells)
+
+    def without(recording: Recording, reasons: dict[int, str]) -> Recording:
+        nonlocal kept
+        excluded.update({int(kept[cell]): reason for cell, reason in reasons.items()})
+        kept = np.delete(kept, list(reasons))
+        return (
+            recording.select(np.delete(np.arange(recording.cells), list(reasons))) if reasons else recording
+        )
+
+    deconvolved = unsuitable.check_deconvolved(recording)
+    recording, wild = outliers.remove_outliers(recording)
+    unsuitable.refuse_transposed(recording)
+    reasons, dead = missing.useless_cells(recording)
+    recording, gaps = missing.mend_gaps(without(recording, reasons))
+    findings = [dead, gaps, wild, deconvolved]
     if np.count_nonzero(recording.history >= 1) < FEWEST_FRAMES:
         skipped = Finding("other faults", "skipped", "There are too few frames to look for other faults.")
         return Audited(recording, excluded, [*findings, skipped])
 
     subsample = Subsample.at(recording)
+    reasons, not_cells = foreign.find_foreign_traces(recording, subsample)
+    if reasons:
+        recording = without(recording, reasons)
+        subsample = Subsample.at(recording)
     recording, inverted = polarity.turn_upright(recording, subsample)
     if inverted.found:
         subsample = Subsample.at(recording)
+    recording, in_trials = trials.separate_trials(recording, subsample)
     recording, moved = motion.mask_motion(recording, subsample)
     blocks = Blocks.of(recording)
     recording, joined, bleached = baseline.level(recording, blocks, subsample)
     if joined.found or bleached.found:
         subsample, blocks = Subsample.at(recording), Blocks.of(recording)
     copies, twins, duplicated = duplicates.find_duplicates(recording, blocks, subsample)
-    if copies:
-        excluded |= {int(kept[copy]): f"duplicate of {recording.names[of]}" for copy, of in copies.items()}
-        rest = np.delete(np.arange(recording.cells), list(copies))
-        twins = [tuple(np.searchsorted(rest, pair).tolist()) for pair in twins]
-        recording = recording.select(rest)
+    twins = [(kept[first], kept[second]) for first, second in twins]
+    recording = without(
+        recording, {copy: f"duplicate of {recording.names[of]}" for copy, of in copies.items()}
+    )
+    twins = [tuple(np.searchsorted(kept, pair).tolist()) for pair in twins]
     scan_place, scanned = scanning.find_scan_order(recording)
-    findings += [inverted, moved, joined, bleached, duplicated, scanned]
+    findings += [not_cells, inverted, in_trials, moved, joined, bleached, duplicated, scanned]
     return Audited(recording, dict(sorted(excluded.items())), findings, twins, scan_place)

@@ -18,11 +18,11 @@ _CHUNK_SECONDS = 10.0
 _CHUNKS_HELD = 6
 _FEWEST_CHUNKS = 2
 _SHORTEST_SEGMENT = 12
-_WANDERINGS = 3.0
-_FEWEST_WITNESSES, _MOST_WITNESSES = 3, 64
+_DRIFTS_PER_STEP = 3.0
+_FEWEST_CELLS, _MOST_CELLS = 3, 64
 # In units of the noise of a frame's change.
 _SMALLEST_FALL = 2.0
-_LEAST_FADING = 0.15
+_LEAST_GAIN_CHANGE = 0.15
 _SAMPLES_PER_GAIN = 200
 
 
@@ -36,10 +36,10 @@ def level(recording: Recording, blocks: Blocks, subsample: Subsample) -> tuple[R
     floors = blocks.means[: chunks * per_chunk].reshape(chunks, per_chunk, -1).min(axis=1)
     steps = _steps(recording, floors, blocks.starts[::per_chunk], subsample.noise)
     edges = [0, *steps, recording.frames]
-    judged = slice(None, None, -(-recording.cells // _MOST_WITNESSES))
-    few = replace(blocks, means=blocks.means[:, judged])
+    sampled = slice(None, None, -(-recording.cells // _MOST_CELLS))
+    few = replace(blocks, means=blocks.means[:, sampled])
     courses = [_baseline(few, start, stop, per_chunk)[1] for start, stop in pairwise(edges)]
-    fall = np.median(sum(levels[0] - levels[-1] for levels in courses) / subsample.noise[judged])
+    fall = np.median(sum(levels[0] - levels[-1] for levels in courses) / subsample.noise[sampled])
     steady = np.mean(np.vstack([np.diff(levels, axis=0) <= 0 for levels in courses])) >= 0.65
     bleached = bool(fall > _SMALLEST_FALL and steady)
     if steps or bleached:
@@ -56,15 +56,15 @@ def _steps(recording: Recording, floors: np.ndarray, starts: np.ndarray, noise: 
     before = np.array([floors[max(place - _CHUNKS_HELD, 0) : place].min(axis=0) for place in places])
     after = np.array([floors[place : place + _CHUNKS_HELD].min(axis=0) for place in places])
     # A step must stand out from the noise, and from the way that the floor moves anyway.
-    unit = np.maximum(noise, _WANDERINGS * np.median(np.abs(np.diff(floors, axis=0)), axis=0))
-    witnesses = min(max(_FEWEST_WITNESSES, recording.cells // 4), recording.cells)
+    unit = np.maximum(noise, _DRIFTS_PER_STEP * np.median(np.abs(np.diff(floors, axis=0)), axis=0))
+    needed = min(max(_FEWEST_CELLS, recording.cells // 4), recording.cells)
     found: set[int] = set()
     for sign in (1, -1):
         change = sign * (after - before)
         showing = change > unit
         # A lowest value feels a step from a whole window away, so every place that shows one is tried.
-        for index in np.flatnonzero(showing.sum(axis=1) >= witnesses):
-            place, cells = places[index], np.flatnonzero(showing[index])[:_MOST_WITNESSES]
+        for index in np.flatnonzero(showing.sum(axis=1) >= needed):
+            place, cells = places[index], np.flatnonzero(showing[index])[:_MOST_CELLS]
             window = np.arange(starts[place - _FEWEST_CHUNKS], starts[min(place + 2, len(starts) - 1)])
             frames = window[recording.valid[window]]
             low = np.minimum(before[index], after[index])[cells]
@@ -115,7 +115,7 @@ def _gain(subsample: Subsample, start: int, stop: int) -> tuple[float, float]:
     places = [(subsample.frames[part].mean() - start) / (stop - start) - 0.5 for part in parts]
     trend = np.clip(np.polyfit(places, logs, 1)[0], -1.5, 0) if len(parts) > 2 else 0
     # A smaller difference follows the activity rather than the microscope.
-    middle = logs.mean() if abs(logs.mean()) > _LEAST_FADING / 2 else 0
+    middle = logs.mean() if abs(logs.mean()) > _LEAST_GAIN_CHANGE / 2 else 0
     return float(np.exp(middle - trend / 2)), float(np.exp(middle + trend / 2))
 
 
@@ -147,8 +147,10 @@ def _joins_finding(recording: Recording, steps: list[int]) -> Finding:
             f"The baseline steps at {moments(recording, steps)}, as where recordings were joined. "
             "Each part got its own baseline, and no lag crosses a join."
         )
-    if stated := [join for join in recording.joins if join not in steps]:
-        sentences.append(f"Time jumps at {moments(recording, stated)}; no lag crosses a jump.")
+    if known := [join for join in recording.joins if join not in steps]:
+        sentences.append(
+            f"A new trial or recording starts at {moments(recording, known)}; no lag crosses a join."
+        )
     if not sentences:
         return Finding("joins", "clear", "The baseline has no step.")
     return Finding("joins", "corrected", " ".join(sentences))

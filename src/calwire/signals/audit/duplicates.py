@@ -14,8 +14,8 @@ from calwire.signals.audit.subsample import Blocks, Subsample, some
 
 _MOST_BLOCKS = 3000
 _CELLS_PER_TILE = 1024
-# A cell may be split in three, so its likeness to others is read from its third closest.
-_RIVAL = 3
+# A cell may be split in three, so its similarity to others is read from its third closest.
+_NEIGHBOUR_RANK = 3
 _SIGNAL_LEFT = 0.1
 _ALL_LEFT = 0.35
 _IDENTICAL = 1e-4
@@ -64,18 +64,18 @@ def _alike(blocks: Blocks, subsample: Subsample) -> list[tuple[int, int]]:
     )
     signal = np.clip(1 - noise, 0, 1)
 
-    partners, likeness = _closest(changes, min(_RIVAL, cells - 1))
-    left = 1 - likeness**2
-    signal_left = signal[:, None] * signal[partners] - likeness**2
-    rival_left, rival_signal_left = left[:, -1], signal_left[:, -1]
-    if cells <= _RIVAL:
-        rival_left = rival_signal_left = np.zeros(cells)
-    rival_left = np.minimum(rival_left[:, None], rival_left[partners])
-    rival_signal_left = np.minimum(rival_signal_left[:, None], rival_signal_left[partners])
+    partners, similarity = _closest(changes, min(_NEIGHBOUR_RANK, cells - 1))
+    left = 1 - similarity**2
+    signal_left = signal[:, None] * signal[partners] - similarity**2
+    others_left, others_signal_left = left[:, -1], signal_left[:, -1]
+    if cells <= _NEIGHBOUR_RANK:
+        others_left = others_signal_left = np.zeros(cells)
+    others_left = np.minimum(others_left[:, None], others_left[partners])
+    others_signal_left = np.minimum(others_signal_left[:, None], others_signal_left[partners])
     # The noise is known only roughly, so the others must leave clearly more than it.
-    same_signal = (signal_left < _SIGNAL_LEFT * rival_signal_left) & (rival_signal_left > 0.6 * rival_left)
-    alike = (left < _IDENTICAL) | (left < _ALL_LEFT * rival_left) & (signal_left < 0.02) | same_signal
-    cell, rank = np.nonzero(alike & (likeness > 0.5))
+    same_signal = (signal_left < _SIGNAL_LEFT * others_signal_left) & (others_signal_left > 0.6 * others_left)
+    alike = (left < _IDENTICAL) | (left < _ALL_LEFT * others_left) & (signal_left < 0.02) | same_signal
+    cell, rank = np.nonzero(alike & (similarity > 0.5))
     return sorted(
         {(min(pair), max(pair)) for pair in zip(cell.tolist(), partners[cell, rank].tolist(), strict=True)}
     )
@@ -84,16 +84,16 @@ def _alike(blocks: Blocks, subsample: Subsample) -> list[tuple[int, int]]:
 def _closest(changes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Each cell's best correlated others, best first, and those correlations."""
     cells = changes.shape[1]
-    partners, likeness = np.empty((cells, count), int), np.empty((cells, count))
+    partners, similarity = np.empty((cells, count), int), np.empty((cells, count))
     for start in range(0, cells, _CELLS_PER_TILE):
         tile = np.arange(start, min(start + _CELLS_PER_TILE, cells))
         correlation, rows = changes[:, start : tile[-1] + 1].T @ changes, tile - start
         correlation[rows, tile] = -1
         for rank in range(count):
             partners[tile, rank] = best = correlation.argmax(axis=1)
-            likeness[tile, rank] = correlation[rows, best].clip(0, 1)
+            similarity[tile, rank] = correlation[rows, best].clip(0, 1)
             correlation[rows, best] = -1
-    return partners, likeness
+    return partners, similarity
 
 
 def _simultaneous(recording: Recording, pair: tuple[int, int]) -> bool:

@@ -10,7 +10,7 @@ from calwire.errors import InputError
 from calwire.signals.audit.subsample import some
 from calwire.signals.sampling import row_blocks
 
-_GLANCE_FRAMES = 256
+_SAMPLED_FRAMES = 256
 # A cell that lacks more of the frames that the others have would cost them too much.
 _MOST_MISSING = 0.1
 _LONGEST_FILLED = 3
@@ -28,16 +28,21 @@ def useless_cells(recording: Recording) -> tuple[dict[int, str], Finding]:
         raise InputError("Every trace is constant or empty; check that the file holds fluorescence.")
     if not reasons:
         return {}, Finding("dead cells", "clear", "Every trace has values that vary.")
+    return reasons, Finding("dead cells", "corrected", left_out(recording, reasons, "cells"))
+
+
+def left_out(recording: Recording, reasons: dict[int, str], what: str) -> str:
+    """A sentence for each reason, naming those that it applies to."""
     sentences = []
     for reason in sorted(set(reasons.values())):
         names = [recording.names[cell] for cell in sorted(reasons) if reasons[cell] == reason]
-        sentences.append(f"Left out {len(names)} of {recording.cells} cells ({reason}): {some(names)}.")
-    return reasons, Finding("dead cells", "corrected", " ".join(sentences))
+        sentences.append(f"Left out {len(names)} of {recording.cells} {what} ({reason}): {some(names)}.")
+    return " ".join(sentences)
 
 
 def _flat_cells(recording: Recording, frames: np.ndarray) -> dict[int, str]:
     # A subsample clears nearly every cell, so only the rest are read in full.
-    subsample = recording.traces[frames[:: max(1, len(frames) // _GLANCE_FRAMES)]]
+    subsample = recording.traces[frames[:: max(1, len(frames) // _SAMPLED_FRAMES)]]
     subsample[~np.isfinite(subsample)] = np.nan
     doubtful = np.flatnonzero(~(np.fmax.reduce(subsample) > np.fmin.reduce(subsample)))
     if not len(doubtful):
@@ -114,5 +119,5 @@ def _blank_frames(recording: Recording) -> np.ndarray:
     if not len(blank) or recording.cells < 3:
         return blank[:0]
     rest = np.setdiff1d(np.flatnonzero(recording.valid), blank)
-    zeros = np.mean(recording.traces[rest[:: max(1, len(rest) // _GLANCE_FRAMES)]] == 0) if len(rest) else 1
+    zeros = np.mean(recording.traces[rest[:: max(1, len(rest) // _SAMPLED_FRAMES)]] == 0) if len(rest) else 1
     return blank if zeros < _MOST_ZEROS else blank[:0]

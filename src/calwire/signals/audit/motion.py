@@ -14,7 +14,7 @@ from calwire.core.findings import Finding
 from calwire.core.recording import Recording
 from calwire.signals.audit.subsample import Subsample, moments
 
-_FEWEST_CELLS = 4
+_FEWEST_CELLS = 2
 # Indicators are given at least this fast a decay, or a multiple of what the traces show.
 _DECAY_SECONDS = 0.4
 _DECAY_MARGIN = 2.5
@@ -32,9 +32,9 @@ def mask_motion(recording: Recording, subsample: Subsample) -> tuple[Recording, 
     if recording.cells < _FEWEST_CELLS:
         return recording, Finding("motion", "skipped", f"It takes {_FEWEST_CELLS} cells to see motion.")
     moved = np.zeros(recording.frames, bool)
-    for jolt in _jolts(recording, subsample):
-        if not (moved[jolt - 1] or moved[jolt]):
-            moved[_excursion(recording, jolt, subsample.noise)] = True
+    for fall in _sudden_falls(recording, subsample):
+        if not (moved[fall - 1] or moved[fall]):
+            moved[_excursion(recording, fall, subsample.noise)] = True
     moved &= recording.valid
     if not moved.any():
         return recording, Finding("motion", "clear", "No frame jumps in many cells at once.")
@@ -52,9 +52,9 @@ def mask_motion(recording: Recording, subsample: Subsample) -> tuple[Recording, 
     return recording.without_frames(moved), Finding("motion", "corrected", text)
 
 
-def _jolts(recording: Recording, subsample: Subsample) -> np.ndarray:
+def _sudden_falls(recording: Recording, subsample: Subsample) -> np.ndarray:
     """The frames into which the cells fall by much more than decay and noise explain."""
-    shed = _greatest_decay(subsample, recording.rate)
+    decay = _greatest_decay(subsample, recording.rate)
     recovery = np.float32(1 / (1 + _REST_SECONDS * recording.rate))
     rest = np.quantile(subsample.before[:, ::8], 0.1, axis=1).astype(np.float32)
     weight, known = 1 / subsample.noise, recording.history >= 1
@@ -63,7 +63,7 @@ def _jolts(recording: Recording, subsample: Subsample) -> np.ndarray:
     def measure(piece: int) -> None:
         start = piece * _FRAMES_PER_PIECE
         part = squares[start : start + _FRAMES_PER_PIECE]
-        _excess_falls(read_only(recording.traces), known, start, rest.copy(), weight, shed, recovery, part)
+        _excess_falls(read_only(recording.traces), known, start, rest.copy(), weight, decay, recovery, part)
 
     in_threads(measure, -(-recording.frames // _FRAMES_PER_PIECE), "Looking for motion")
     size = np.sqrt(squares / recording.cells)
@@ -95,7 +95,7 @@ def _excess_falls(
     start: int,
     rest: np.ndarray,
     weight: np.ndarray,
-    shed: np.float32,
+    decay: np.float32,
     recovery: np.float32,
     squares: np.ndarray,
 ) -> None:
@@ -108,21 +108,21 @@ def _excess_falls(
             height = before[cell] - rest[cell]
             raised = max(height, zero)
             rest[cell] += recovery * raised + sinking * (height - raised)
-            fall = min(max((before[cell] - now[cell] - shed * raised) * weight[cell], zero), cap)
+            fall = min(max((before[cell] - now[cell] - decay * raised) * weight[cell], zero), cap)
             total += fall * fall
         squares[index] = total
 
 
-def _excursion(recording: Recording, jolt: int, noise: np.ndarray) -> slice:
-    """The frames between a jolt and the change that undoes it, or those on each side of a lone one."""
+def _excursion(recording: Recording, fall: int, noise: np.ndarray) -> slice:
+    """The frames between a fall and the change that undoes it, or those on each side of a lone one."""
     reach = max(3, round(_LONGEST_SECONDS * recording.rate))
-    start, stop = max(jolt - reach, 1), min(jolt + reach + 1, recording.frames)
+    start, stop = max(fall - reach, 1), min(fall + reach + 1, recording.frames)
     frames = start + np.flatnonzero(recording.history[start:stop] >= 1)
-    jump = (recording.traces[jolt] - recording.traces[jolt - 1]) / noise
+    jump = (recording.traces[fall] - recording.traces[fall - 1]) / noise
     undoing = -((recording.traces[frames] - recording.traces[frames - 1]) / noise) @ jump / (jump @ jump)
     # A burst's onset undoes a dip as well as its true end does, so the nearest such change is taken.
     returns = frames[undoing > 0.5]
     if not len(returns):
-        return slice(jolt - 1, jolt + 1)
-    back = int(returns[np.argmin(np.abs(returns - jolt - 0.25))])
-    return slice(min(jolt, back), max(jolt, back))
+        return slice(fall - 1, fall + 1)
+    back = int(returns[np.argmin(np.abs(returns - fall - 0.25))])
+    return slice(min(fall, back), max(fall, back))

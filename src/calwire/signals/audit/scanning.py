@@ -11,8 +11,8 @@ from calwire.core.findings import Finding
 from calwire.core.recording import Recording
 
 _FEWEST_CELLS = 12
-# Cells and samples. The first look clears most recordings.
-_LOOKS = ((96, 500_000), (512, 8_000_000))
+# Cells and values. The smaller sample clears most recordings.
+_SAMPLE_SIZES = ((96, 500_000), (512, 8_000_000))
 _SPAN = 3
 # In frames across the field. Waves of activity take longer, or follow no single axis.
 _LEAST_SWEEP, _GREATEST_SWEEP = 0.4, 1.35
@@ -27,7 +27,7 @@ def find_scan_order(recording: Recording) -> tuple[np.ndarray | None, Finding]:
     if recording.positions is not None:
         axes = dict(zip("xyz", recording.positions.T, strict=False))
     axes = {name: (axis - axis.min()) / np.ptp(axis) for name, axis in axes.items() if np.ptp(axis) > 0}
-    for most_cells, most_samples in _LOOKS:
+    for most_cells, most_samples in _SAMPLE_SIZES:
         cells = np.arange(0, recording.cells, -(-recording.cells // most_cells))
         sweeps, errors = _sweeps(
             *_leads(recording, cells, most_samples), [axis[cells] for axis in axes.values()]
@@ -44,7 +44,7 @@ def find_scan_order(recording: Recording) -> tuple[np.ndarray | None, Finding]:
     name = list(axes)[best]
     text = (
         f"Shared activity shifts by {sweep:.1f} frames along {name}, as when cells are scanned in turn. "
-        "Links with and against that direction were put on an equal footing."
+        "Links with and against that direction were given the same distribution of scores."
     )
     return axes[name], Finding(_CHECK, "corrected", text)
 
@@ -79,14 +79,14 @@ def _leads(recording: Recording, cells: np.ndarray, most_samples: int) -> tuple[
     third = np.arange(len(cells)) % 3
     means = (np.where(third == np.arange(3)[:, None], 1 / sizes, 0).astype(np.float32)) @ changes.T
     bases = np.stack([means[:, middle], (means[:, middle + 1] - means[:, middle - 1]) / 2], axis=1)
-    for judged in range(3):
-        (one, other), group = np.delete(bases, judged, axis=0), third == judged
+    for held_out in range(3):
+        (one, other), group = np.delete(bases, held_out, axis=0), third == held_out
         products, squares = (one + other) @ own[:, group] / sizes[group], np.sum(one * other, axis=1)
-        likeness = products[0] / (np.linalg.norm(one[0] + other[0]) + 1e-30)
-        shared = (likeness > 5 / np.sqrt(len(known) / _SPAN)) & np.all(squares > 0)
+        similarity = products[0] / (np.linalg.norm(one[0] + other[0]) + 1e-30)
+        shared = (similarity > 5 / np.sqrt(len(known) / _SPAN)) & np.all(squares > 0)
         if shared.any():
             leads[group] = products[1] / np.where(shared, products[0], np.inf) * squares[0] / squares[1]
-            weights[group] = np.where(shared, likeness, 0)
+            weights[group] = np.where(shared, similarity, 0)
     return leads, weights
 
 

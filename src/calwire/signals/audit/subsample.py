@@ -15,7 +15,7 @@ from calwire.signals.spikes import noise_of_changes
 
 FEWEST_FRAMES = 100
 NAMES_SHOWN = 10
-_GLANCE_FRAMES = 2048
+_SAMPLED_FRAMES = 2048
 _BLOCK_SECONDS = 0.5
 _NARROWEST_BLOCK = 3
 _MOST_BLOCKS = 16_000
@@ -33,11 +33,11 @@ class Subsample:
 
     @classmethod
     def at(cls, recording: Recording) -> Subsample:
-        frames = sample_frames(recording, depth=1, count=_GLANCE_FRAMES)
+        frames = sample_frames(recording, depth=1, count=_SAMPLED_FRAMES)
         before = recording.traces[frames - 1].T.copy()
         changes = recording.traces[frames].T - before
         noise = noise_of_changes(changes)
-        # A trace that seldom falls shows no noise, and would make any fall look endless.
+        # A trace that seldom falls shows no noise, and any fall would be infinite in units of it.
         noise = np.maximum(noise, 1e-3 * np.ptp(before, axis=1))
         return cls(frames, before, changes, np.where(noise > 0, noise, np.inf).astype(np.float32))
 
