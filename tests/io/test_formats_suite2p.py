@@ -153,3 +153,108 @@ def test_pickled_arrays_are_rebuilt_as_numpy_would(tmp_path, protocol):
 def test_unusable_plane_is_refused(tmp_path, change, cause):
     with pytest.raises(InputError, match=cause):
         calwire.load(plane(tmp_path / "plane0", **change))
+
+
+def marked(*frames):
+    return np.isin(np.arange(60), frames)
+
+
+@pytest.mark.parametrize("file", ["ops", "reg_outputs"])
+def test_bad_frames_of_any_plane_are_left_out_in_every_view(tmp_path, file):
+    two_planes(tmp_path)
+    for name, bad in (("plane0", marked(3, 4)), ("plane1", marked(9)[:59])):
+        np.save(tmp_path / name / f"{file}.npy", OPS | {"badframes": bad})
+    for view in (tmp_path, tmp_path / "combined"):
+        assert np.flatnonzero(~calwire.load(view).keep).tolist() == [3, 4, 9, 59]
+
+
+@pytest.mark.parametrize(
+    ("counts", "step", "joins"),
+    [
+        ({"frames_per_folder": [25, 35]}, 0, (25,)),
+        ({"nframes_per_folder": [25, 35]}, 0, (25,)),
+        ({"frames_per_file": [20, 40]}, 0, (20,)),
+        ({"frames_per_file": [30, 30]}, 0, ()),
+        ({"frames_per_file": [30, 30]}, 2000, (30,)),
+        ({"frames_per_file": [1] * 60}, 2000, ()),
+    ],
+)
+def test_joined_recordings_are_told_from_one_that_was_split_into_files(tmp_path, counts, step, joins):
+    folder = plane(tmp_path / "plane0", F + step * (np.arange(60) >= 30), ops=OPS | counts)
+    assert calwire.load(folder).joins == joins
+
+
+def test_strips_of_a_mesoscope_lie_side_by_side_at_their_depths(tmp_path):
+    stat = []
+    for number in range(4):
+        strips = OPS | {"dx": 100 * (number % 2), "dy": 5, "iplane": number // 2, "nrois": 2}
+        plane(tmp_path / f"plane{number}", ops=strips)
+        stat += [{"med": [y + 5 + 90 * (number // 2), x + strips["dx"]], "iplane": number} for y, x in MED]
+    stacked = [np.vstack([array] * 4) for array in (F, FNEU, ISCELL)]
+    plane(tmp_path / "combined", *stacked, stat, ops=strips | {"Ly": 180, "Lx": 200})
+    expected = [[x + dx, y + 5, z] for z in (0, 1) for dx in (0, 100) for y, x in MED[CELLS]]
+    for view in (tmp_path, tmp_path / "combined"):
+        assert calwire.load(view).positions.tolist() == expected
+
+
+def test_flyback_plane_of_an_earlier_run_is_left_out(tmp_path):
+    for number in range(3):
+        plane(tmp_path / f"plane{number}", ops=OPS | {"ignore_flyback": [1]})
+    assert calwire.load(tmp_path).positions[:, 2].tolist() == [0, 0, 0, 2, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("merges", "names"),
+    [
+        ([{"inmerge": 3}, {}, {"inmerge": 3}, {"imerge": np.array([0, 2]), "inmerge": -1}], ["1", "3"]),
+        ([{"inmerge": 0}, {}, {"imerge": []}, {"imerge": np.array([0, 2])}], ["1", "3"]),
+        ([{"manual": 1}, {"inmerge": 2}, {"inmerge": 2}, {"imerge": np.array([0, 1])}], ["0", "3"]),
+    ],
+)
+def test_rois_that_were_merged_by_hand_count_once(tmp_path, merges, names):
+    stat = [{"med": med, **merge} for med, merge in zip(MED, merges, strict=True)]
+    assert calwire.load(plane(tmp_path / "plane0", iscell=np.ones((4, 2)), stat=stat)).names == names
+
+
+def test_red_cells_become_labels(tmp_path):
+    two_planes(tmp_path)
+    np.save(tmp_path / "plane0" / "redcell.npy", np.zeros((4, 2)))
+    assert calwire.load(tmp_path).labels is None
+    for name in ("plane0", "plane1"):
+        np.save(tmp_path / name / "redcell.npy", [[0, 0.1], [1, 0.9], [1, 0.8], [0, 0.3]])
+    labels = calwire.load(tmp_path).labels
+    assert labels.filter("redcell")["cell"].to_list() == ["plane0_2", "plane1_2"]
+
+
+def fall(folder, **changes):
+    stat = np.array([{"med": med} for med in MED])
+    content = {"F": F, "Fneu": FNEU, "iscell": ISCELL, "redcell": [], "stat": stat}
+    savemat(folder / "Fall.mat", content | {"ops": {"fs": 7.5, "neucoeff": 0.5}} | changes)
+    return folder / "Fall.mat"
+
+
+def test_second_channel_is_the_same_from_every_file(tmp_path):
+    folder, second = plane(tmp_path / "plane0"), {"F_chan2": 2 * F, "Fneu_chan2": 2 * FNEU}
+    for name, array in second.items():
+        np.save(folder / f"{name}.npy", array)
+    matlab = fall(folder, **second)
+    for path, series in ((matlab, "F_chan2"), (tmp_path, "plane0/F_chan2"), (folder / "F_chan2.npy", None)):
+        recording = calwire.load(path, series=series)
+        assert_is_the_plane(recording.replace(traces=recording.traces / 2))
+    assert_is_the_plane(calwire.load(matlab))
+
+
+def test_fall_mat_follows_later_curation(tmp_path):
+    path = fall(plane(tmp_path / "plane0"), iscell=np.ones((4, 2)))
+    with pytest.warns(UserWarning, match="Fall.mat accepts 4 cells.*iscell.npy was used"):
+        assert_is_the_plane(calwire.load(path))
+    np.save(path.with_name("iscell.npy"), np.ones((5, 2)))
+    with pytest.raises(InputError, match=r"drawn or merged\. Give the folder"):
+        calwire.load(path)
+
+
+def test_fall_mat_of_version_1_takes_the_settings_beside_it(tmp_path):
+    np.save(tmp_path / "settings.npy", {"fs": 7.5, "extraction": {"neuropil_coefficient": 0.3}})
+    recording = calwire.load(fall(tmp_path, ops={"extraction": 12.5, "badframes": marked(7)}))
+    assert_is_the_plane(recording, 0.3)
+    assert np.array_equal(recording.keep, ~marked(7))
