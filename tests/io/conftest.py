@@ -25,5 +25,3 @@ def minian(tmp_path):
     write_zarr(folder / "A.zarr" / "A", images, ["unit_id", "height", "width"])
     write_zarr(folder / "A.zarr" / "unit_id", units[::-1], ["unit_id"])
     return folder
-
-

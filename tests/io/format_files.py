@@ -67,5 +67,3 @@ def write_zarr(folder, values, axes):
     (folder / ".zarray").write_text(json.dumps(header))
     (folder / ".zattrs").write_text(json.dumps({"_ARRAY_DIMENSIONS": axes}))
     (folder / ".".join("0" * values.ndim)).write_bytes(values.tobytes())
-
-

@@ -7,12 +7,12 @@ from contextlib import suppress
 import h5py
 import numpy as np
 import pytest
-from scipy.io import savemat
 from scipy.sparse import csc_array
 
 import calwire
 from calwire import InputError
 from tests.io.format_files import NAMES, POSITIONS, RNG, TIMES, TRACES, write_hdf5, write_mat73
+
 
 @pytest.mark.parametrize("stored", [TRACES, TRACES.T])
 def test_traces_are_found_with_what_goes_with_them(saved, stored):

@@ -78,7 +78,7 @@ def test_several_recordings_are_a_question(saved, content):
     [
         {"deconvolved": TRACES},
         {"spike_times": TIMES, "channel": np.arange(80) % 6},
-        {"spikes": {"1": TIMES, "2": TIMES[:50]}},
+        {"spikes": {"unit1": TIMES, "unit2": TIMES[:50]}},
     ],
 )
 def test_spikes_are_no_traces(saved, content):

@@ -86,7 +86,11 @@ def test_planes_of_suite2p_are_the_same_as_from_its_folder(tmp_path, load):
 
 
 def test_suite2p_through_neuroconv_is_the_same_as_from_its_folder(tmp_path, load):
-    series = {"Fluorescence/RoiResponseSeries": F, "Fluorescence/Neuropil": FNEU, "Fluorescence/Deconvolved": F}
+    series = {
+        "Fluorescence/RoiResponseSeries": F,
+        "Fluorescence/Neuropil": FNEU,
+        "Fluorescence/Deconvolved": F,
+    }
     file = session(series, roi_name=list("0123"), iscell=ISCELL[:, 0])
     assert_same(load(file), calwire.load(plane(tmp_path / "plane0", ops=OPS | {"neucoeff": 0.7})))
 
@@ -151,7 +155,9 @@ def test_behaviour_on_several_clocks_becomes_one_table(load):
     file = session({"Traces/Raw": F}, start=100.0)
     module, seconds = file.create_processing_module("behavior", "behaviour"), np.arange(9.0)
     place = {"data": np.column_stack([seconds, -seconds]), "timestamps": seconds + 100}
-    module.add(pynwb.behavior.Position()).create_spatial_series(name="head", reference_frame="corner", **place)
+    module.add(pynwb.behavior.Position()).create_spatial_series(
+        name="head", reference_frame="corner", **place
+    )
     speed = {"data": np.arange(21), "conversion": 0.5, "rate": 2.0, "starting_time": 99.0}
     module.add(pynwb.TimeSeries(name="speed", unit="m/s", **speed))
     module.add(pynwb.TimeSeries(name="earlier", unit="m", data=seconds, rate=1.0))

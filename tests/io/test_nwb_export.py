@@ -24,7 +24,12 @@ def result():
     chances[0, 2, 0] = chances[1, 0, 1] = 0.99
     labels = pl.DataFrame({"cell": NAMES, "name": ["x", None, "z"], "dF/F": [1, 2, None]})
     return replace(
-        inferred, scores=chances[0], probability=chances[0], inhibition=chances[1], unresolved=None, labels=labels
+        inferred,
+        scores=chances[0],
+        probability=chances[0],
+        inhibition=chances[1],
+        unresolved=None,
+        labels=labels,
     )
 
 
@@ -36,7 +41,10 @@ def test_links_events_and_spikes_are_read_back(result, tmp_path):
         links, events = (module[name].to_dataframe(index=True) for name in ("links", "events"))
         assert list(module["cells"]["cell"][:]) == NAMES
         assert list(module["cells"]["name_"][:]) == ["x", "", "z"]
-        assert links[["source", "target", "kind"]].values.tolist() == [[2, 0, "excitatory"], [0, 1, "inhibitory"]]
+        assert links[["source", "target", "kind"]].values.tolist() == [
+            [2, 0, "excitatory"],
+            [0, 1, "inhibitory"],
+        ]
         assert events[["cell", "onset"]].values.tolist() == [[2, 1.5], [0, 2.5]]
         assert np.array_equal(module["spikes"].data, SPIKES)
         assert np.array_equal(module["spikes"].timestamps, times)

@@ -58,7 +58,9 @@ def write_nwb(
     try:
         import pynwb
     except ImportError as error:
-        raise InputError("Writing NWB needs pynwb. In calwire's checkout, run: pip install '.[nwb]'") from error
+        raise InputError(
+            "Writing NWB needs pynwb. In calwire's checkout, run: pip install '.[nwb]'"
+        ) from error
 
     file = pynwb.NWBFile(
         session_description=f"Effective connectivity of {result.name or 'a recording'}, inferred by calwire.",
@@ -95,14 +97,18 @@ def is_exported_nwb(path: Path) -> bool:
     """Whether `write_nwb` wrote this file, and nobody has added data to it since."""
     try:
         with hdf5.opened(path) as file:
-            held = [list(hdf5.child(file, group) or ()) for group in ("processing", "acquisition", "analysis")]
+            held = [
+                list(hdf5.child(file, group) or ()) for group in ("processing", "acquisition", "analysis")
+            ]
             return held == [[MODULE], [], []] and not {"intervals", "units"} & set(file)
     except (InputError, OSError):
         return False
 
 
-def _table(name: str, description: str, table: pl.DataFrame, references: Mapping[str, Any] | None = None) -> Any:
-    """A DynamicTable. `references` has the table of cells and their names, for each column that names cells."""
+def _table(
+    name: str, description: str, table: pl.DataFrame, references: Mapping[str, Any] | None = None
+) -> Any:
+    """A DynamicTable. For each column that names cells, `references` has their table and names."""
     from hdmf.common import DynamicTable, DynamicTableRegion, VectorData
 
     columns: dict[str, Any] = {}
@@ -110,7 +116,9 @@ def _table(name: str, description: str, table: pl.DataFrame, references: Mapping
         heading = re.sub(r"[/\\:.]", "_", column.name) or "_"
         while heading in columns or RESERVED.fullmatch(heading):
             heading += "_"
-        meaning = DESCRIPTIONS.get(column.name, f"{column.name}, as in calwire's manual or the user's labels.")
+        meaning = DESCRIPTIONS.get(
+            column.name, f"{column.name}, as in calwire's manual or the user's labels."
+        )
         if references and column.name in references:
             cells, names = references[column.name]
             rows = column.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64)
@@ -118,7 +126,9 @@ def _table(name: str, description: str, table: pl.DataFrame, references: Mapping
             columns[heading] = DynamicTableRegion(name=heading, description=meaning, data=rows, table=cells)
         else:
             columns[heading] = VectorData(name=heading, description=meaning, data=_values(column))
-    return DynamicTable(name=name, description=description, id=np.arange(len(table)), columns=list(columns.values()))
+    return DynamicTable(
+        name=name, description=description, id=np.arange(len(table)), columns=list(columns.values())
+    )
 
 
 def _values(column: pl.Series) -> np.ndarray:

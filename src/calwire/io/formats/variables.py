@@ -133,7 +133,7 @@ def _traces_name(
     arrays = {name: variable.axes for name, variable in found.items() if variable.numeric and variable.axes}
     if wanted is not None and arrays:
         return series.named(wanted, {**candidates, **arrays})
-    spikes = [name for name in arrays if _holds_spikes(name)]
+    spikes = [name for name in arrays if SPIKES.search(name.lower())]
     # Beside a table that cannot be read or a list of spikes, a lone vector is hardly the recording.
     doubtful = (unreadable or spikes) and all(len(candidates[name]) == 1 for name in likely)
     if len(likely) == 1 and (not doubtful or TRACES.search(word(likely[0]))):
