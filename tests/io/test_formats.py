@@ -99,6 +99,12 @@ def test_rate_in_an_attribute(tmp_path):
     assert calwire.load(tmp_path / "a.h5").rate == 12.5
 
 
+def test_file_that_the_user_has_open(tmp_path):
+    write_hdf5(tmp_path / "a.h5", {"dff": TRACES})
+    with h5py.File(tmp_path / "a.h5"):
+        assert np.array_equal(calwire.load(tmp_path / "a.h5", rate=5).traces, TRACES)
+
+
 def test_matlab_table_gets_its_remedy(tmp_path):
     write_mat73(tmp_path / "a.mat", {"ROI": np.arange(6)})
     with h5py.File(tmp_path / "a.mat", "a") as file:

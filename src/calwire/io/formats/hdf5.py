@@ -23,7 +23,8 @@ def opened(path: Path) -> Iterator[Any]:
     """The file, open for reading. A failure within the block is reported as a damaged file."""
     import h5py
 
-    with decoding("an HDF5 file"), h5py.File(path, "r", locking=False) as file:
+    # Given a stream, HDF5 takes no lock, so the file may be open in a notebook or lie on a network drive.
+    with decoding("an HDF5 file"), path.open("rb") as stream, h5py.File(stream, "r") as file:
         yield file
 
 
