@@ -54,7 +54,7 @@ class Plane:
 
     def __post_init__(self) -> None:
         shape = self.fluorescence.shape
-        if len(shape) != 2:
+        if self.fluorescence.ndim != 2:
             raise InputError(f"F of {self.name} is not a matrix of ROIs by frames. Run suite2p again.")
         others = {
             "Fneu": None if self.neuropil is None else self.neuropil.shape,

@@ -75,7 +75,7 @@ def _candidates(found: Variables) -> dict[str, tuple[int, ...]]:
         if not companions.describes(name, variable.axes)
         if word(name) == "traces" or max(variable.axes) >= FEWEST_FRAMES
     }
-    matrices = {
+    matrices: dict[str, tuple[int, ...]] = {
         name: axes
         for name, axes in arrays.items()
         if len(axes) == 3 or (len(axes) == 2 and (axes[0] != axes[1] or TRACES.search(word(name))))
@@ -85,7 +85,7 @@ def _candidates(found: Variables) -> dict[str, tuple[int, ...]]:
     matrices = {
         name: axes for name, axes in matrices.items() if min(axes) > 4 or max(axes) not in cell_counts
     }
-    return matrices or {name: axes for name, axes in arrays.items() if len(axes) == 1}
+    return matrices or {name: arrays[name] for name in arrays if len(arrays[name]) == 1}
 
 
 def _holds_spikes(name: str) -> bool:
