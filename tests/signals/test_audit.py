@@ -123,6 +123,8 @@ def test_a_split_cell_is_left_out_with_positions_and_only_flagged_without(traces
         (lambda x: x[:, 4:9].mean(axis=1), "mean"),
         (lambda x: np.arange(len(x)) / 50, "clock"),
         (lambda x: np.arange(len(x)) % 500, "clock"),
+        (lambda x: -np.arange(len(x)), "clock"),
+        (lambda x: x.max(axis=1), "greatest"),
         (lambda x: np.arange(len(x)) // 1000, "step|clock"),
         (lambda x: np.arange(len(x)) // 100 * 5 % 8 * 45, "step|clock"),
         (lambda x: np.random.default_rng(0).integers(8, size=200).repeat(100), "step"),
@@ -138,6 +140,19 @@ def test_what_is_no_cell_is_left_out(traces, make, reason):
     audited = audit(Recording(np.insert(traces, 3, make(traces), axis=1), 50))
     assert list(audited.excluded) == [3] and re.search(reason, audited.excluded[3])
     np.testing.assert_array_equal(audited.recording.traces, traces)
+
+
+def test_two_cells_are_told_from_their_mean_and_from_many_stimuli(traces):
+    stimuli = np.random.default_rng(0).integers(4, size=(200, 3)).repeat(100, axis=0)
+    audited = audit(Recording(np.column_stack([traces[:, 1:3], traces[:, 1:3].mean(axis=1), stimuli]), 50))
+    assert audited.kept.tolist() == [0, 1]
+
+
+def test_motion_is_seen_in_three_cells(traces):
+    traces[130::1000] -= 0.5
+    assert np.flatnonzero(~audit(Recording(traces[:, :3], 50)).recording.valid).tolist() == list(
+        range(130, 20_000, 1000)
+    )
 
 
 def test_several_summaries_are_left_out_together(traces):
@@ -161,7 +176,7 @@ def test_wild_values_are_taken_as_missing(traces, planted, place, value, gaps):
     traces[place] = value
     audited = audit(Recording(traces, 50))
     valid = audited.recording.valid
-    assert set(found(audited)) == {"outliers", "missing frames"}
+    assert set(found(audited)) - {"missing frames"} == {"outliers"}
     assert np.flatnonzero(~valid).tolist() == list(gaps)
     assert np.abs(audited.recording.traces - planted[0].traces)[valid].max() < 0.2
 

@@ -19,22 +19,6 @@ if TYPE_CHECKING:
 
 Verbose = Annotated[bool, Option("--verbose", "-v", help="Also print every limit, setting and measure.")]
 Kind = Annotated[str, Option(metavar="excitatory|inhibitory", help="The kind of link.")]
-WiringColumns = Annotated[
-    str | None,
-    Option(
-        metavar="SOURCE,TARGET[,WEIGHT]",
-        help="The wiring's columns, by heading or number.",
-        rich_help_panel=options.READING,
-    ),
-]
-WiringNumbers = Annotated[
-    str | None,
-    Option(
-        metavar="names|places",
-        help="Whether 3 in the wiring is the cell with 3 in its name, or the third cell.",
-        rich_help_panel=options.READING,
-    ),
-]
 
 
 @dataclass(frozen=True)
@@ -74,6 +58,7 @@ class ReadingWithTables(Reading):
     """How to read a recording, and the tables that describe it."""
 
     positions: options.Positions = None
+    position_columns: options.PositionColumns = None
     stimuli: options.Stimuli = None
     behaviour: options.Behaviour = None
     labels: options.Labels = None
@@ -104,8 +89,8 @@ class SharedSteps(Detection):
 class WiringAnswers:
     """What a file of known wiring may leave open."""
 
-    wiring_columns: WiringColumns = None
-    wiring_numbers: WiringNumbers = None
+    wiring_columns: options.WiringColumns = None
+    wiring_numbers: options.WiringNumbers = None
 
     def arguments(self) -> dict[str, Any]:
         """The fields of a WiringFile."""

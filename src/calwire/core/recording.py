@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from calwire.core.labelled import unpack
-from calwire.core.notebook import card
 from calwire.core.orientation import time_axis
 from calwire.core.periods import checked_periods
 from calwire.core.timing import checked_rate, read_timing
@@ -290,13 +289,10 @@ class Recording:
         return f"Recording({self.cells} cells, {self.frames} frames at {self.rate:g} Hz)"
 
     def _repr_html_(self) -> str:
-        facts = {
-            "Cells": f"{self.cells:,}: {', '.join(self.names[:5])}{', ...' * (self.cells > 5)}",
-            "Frames": f"{self.frames:,} at {self.rate:g} Hz ({self.seconds:,.0f} s)",
-            "Positions": "none" if self.positions is None else f"{self.positions.shape[1]}-D",
-            "Notes": " ".join(self.notes),
-        }
-        return card("Recording", facts)
+        # A notebook asks the object itself, so this one import points up to `report`.
+        from calwire.report.cards import recording_card
+
+        return recording_card(self)
 
 
 def _checked_times(times: ArrayLike, frames: int) -> np.ndarray:

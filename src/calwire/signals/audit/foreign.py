@@ -23,6 +23,7 @@ _EXACT = 0.01
 # Means of some of the cells are sought by regression, which needs several samples for each cell.
 _SAMPLES_PER_CELL = 4
 _MOST_CANDIDATES = 32
+_ORDERED_FRAMES = 256  # enough to see that a trace has the same rank in every frame
 
 
 def find_foreign_traces(recording: Recording, subsample: Subsample) -> tuple[dict[int, str], Finding]:
@@ -36,6 +37,9 @@ def find_foreign_traces(recording: Recording, subsample: Subsample) -> tuple[dic
     means = rest[_means(changes, subsample.noise[rest])].tolist()
     reasons |= dict.fromkeys(means, "a mean or sum of other traces")
     cells = np.setdiff1d(rest, means)
+    extremes = _extremes(subsample.before, cells)
+    reasons |= dict.fromkeys(extremes, "the least or greatest of other traces")
+    cells = np.setdiff1d(cells, extremes)
     reasons |= dict.fromkeys(_medians(subsample.before, cells), "the median of other traces")
     reasons |= dict.fromkeys(_spreads(subsample.before, cells, means), "the spread of other traces")
     if not reasons:
@@ -45,7 +49,18 @@ def find_foreign_traces(recording: Recording, subsample: Subsample) -> tuple[dic
 
 def _clocks(recording: Recording, subsample: Subsample) -> list[int]:
     rising = np.flatnonzero(np.mean(subsample.changes < 0, axis=1) < 0.1)
-    return [int(cell) for cell in rising if is_clock(recording.traces[recording.valid, cell])]
+    falling = np.flatnonzero(np.mean(subsample.changes < 0, axis=1) > 0.9)
+    clocks = [int(cell) for cell in rising if is_clock(recording.traces[recording.valid, cell])]
+    # Where most traces fall, they are denoised or bleaching.
+    if 2 * len(falling) < recording.cells:
+        clocks += [int(cell) for cell in falling if _is_straight(recording.traces[recording.valid, cell])]
+    return clocks
+
+
+def _is_straight(trace: np.ndarray) -> bool:
+    """Whether a trace changes by the same amount in most frames: a countdown does, a slow decay does not."""
+    low, high = np.quantile(np.diff(trace), (0.1, 0.9))
+    return bool(high - low < 0.02 * abs(high))
 
 
 def _step_functions(recording: Recording, subsample: Subsample) -> list[int]:
@@ -53,7 +68,7 @@ def _step_functions(recording: Recording, subsample: Subsample) -> list[int]:
     # Among traces that are all still, as with photon counts or repeated frames, stillness says nothing.
     few = 2 * len(still) < recording.cells
     found = [cell for cell in still if _holds_levels(recording.traces[recording.valid, cell], few)]
-    found = found if few or 2 * len(found) < recording.cells else []
+    found = found if recording.cells - len(still) > 1 or 2 * len(found) < recording.cells else []
     square = [cell for cell in _two_levelled(subsample) if _switches(recording.traces[recording.valid, cell])]
     return sorted({int(cell) for cell in found + square * (2 * len(square) < recording.cells)})
 
@@ -92,7 +107,7 @@ def _switches(trace: np.ndarray) -> bool:
 
 def _means(changes: np.ndarray, noise: np.ndarray) -> list[int]:
     """The rows that are the mean or sum of all the others, or of some."""
-    if len(changes) < 4:
+    if len(changes) < 3:
         return []
     total = changes.sum(axis=0, dtype=np.float64)
     closest = np.argsort(-_correlations(changes, total))[:4]
@@ -143,11 +158,26 @@ def _shares_noise(trace: np.ndarray, mean: np.ndarray) -> bool:
     return bool(noisy and 0.5 < scale < 3 and _noise_correlation(trace, mean) > 0.7)
 
 
+def _extremes(levels: np.ndarray, cells: np.ndarray) -> list[int]:
+    """The traces that equal the least, or the greatest, of the others in every frame."""
+    if len(cells) < 4:
+        return []
+    sample = levels[cells, :: -(-levels.shape[1] // _ORDERED_FRAMES)]
+    found = []
+    for extreme in (sample.min(axis=0), sample.max(axis=0)):
+        equal = sample == extreme
+        always = np.flatnonzero(equal.all(axis=1))
+        # Denoised cells are all at their least, zero, much of the time.
+        if len(always) == 1 and equal.sum(axis=0).min() > 1 and len(np.unique(extreme)) > len(extreme) / 10:
+            found.append(int(cells[always[0]]))
+    return found
+
+
 def _medians(levels: np.ndarray, cells: np.ndarray) -> list[int]:
     """A median of the other cells is also the median of all, or lies next to it, in every frame."""
     if len(cells) < 6:
         return []
-    sample = levels[cells, :: -(-levels.shape[1] // 256)]
+    sample = levels[cells, :: -(-levels.shape[1] // _ORDERED_FRAMES)]
     ordered = np.sort(sample, axis=0)
     low, high = ordered[(len(cells) - 1) // 2], ordered[len(cells) // 2]
     central = np.flatnonzero(np.all((sample >= low) & (sample <= high), axis=1))

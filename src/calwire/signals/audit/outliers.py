@@ -48,7 +48,8 @@ def remove_outliers(recording: Recording) -> tuple[Recording, Finding]:
     if len(whole):
         sentences.append(
             f"Left out {len(whole):,} of {recording.frames:,} frames in which many cells lie far outside "
-            f"their range, as in a saturated frame or a row of totals: at {moments(recording, whole)}."
+            f"their range, as in a saturated frame or a row of totals: "
+            f"at {moments(recording, whole[np.diff(whole, prepend=-2) > 1])}."
         )
     if len(lone := np.flatnonzero(~np.isin(frames, whole))):
         sentences.append(
@@ -56,7 +57,8 @@ def remove_outliers(recording: Recording) -> tuple[Recording, Finding]:
             f"{recording.traces[frames[lone[0]], cells[lone[0]]]:g}, were taken as missing: {len(lone):,}, "
             f"in the cells {some(recording.names[cell] for cell in np.unique(cells[lone]))}."
         )
-    return recording.replace(traces=traces), Finding(_CHECK, "corrected", " ".join(sentences))
+    mended = recording.replace(traces=traces).without_frames(whole)
+    return mended, Finding(_CHECK, "corrected", " ".join(sentences))
 
 
 def _limits(recording: Recording, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
