@@ -17,8 +17,10 @@ from calwire.signals.rises import Rises
 from calwire.signals.thresholds import NOISE_MULTIPLE, event_threshold, noise_of_steps
 
 LONGEST_SECONDS = 180.0
-# In thresholds: the least climb of the trace itself, and of its end above rest, which rules out a dip's end.
+# In thresholds: the least climb of the trace itself, and the least height of its end above rest.
 _LEAST_CLIMB, _LEAST_HEIGHT = 0.6, 0.75
+# The recovery from a dip climbs far, but ends near rest.
+_LEAST_SHARE_ABOVE_REST = 0.3
 # A raised trace is noisier than one at rest, so an event on top of it must add this share.
 _LEAST_SHARE_OF_LEVEL = 0.15
 # In thresholds: the steps between two events fall below the first, or dip by the second.
@@ -166,7 +168,7 @@ def _scan(
         climb = found[peak] - lost * before
         if climb < max(_LEAST_CLIMB * threshold, _LEAST_SHARE_OF_LEVEL * before):
             continue
-        if _mean(level, last, last + width) < _LEAST_HEIGHT * threshold:
+        if _mean(level, last, last + width) < max(_LEAST_HEIGHT * threshold, _LEAST_SHARE_ABOVE_REST * climb):
             continue
 
         foot, top = _mean(level, first - width, first), peak

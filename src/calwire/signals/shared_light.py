@@ -21,7 +21,7 @@ _BURST_DEVIATIONS, _SHARE_OF_LARGE_BURSTS = 5.0, 0.4
 # The cells differ from each other no more than this many times as much at light's peaks as between them.
 _MOST_DISAGREEMENT = 1.5
 # A lamp's falls are at least this share of its rises.
-_LEAST_FALL = 0.5
+_LEAST_FALL = 0.65
 # Neuropil's peaks may pass the level of a burst, but not by more than this factor.
 _NEAR_LEVEL = 1.5
 # The median of n independent cells has a deviation of 1.25 / sqrt(n). Light must clearly exceed that.
@@ -46,7 +46,8 @@ def shared_light(found: np.ndarray, usable: np.ndarray) -> tuple[np.ndarray | No
     found /= np.array([[noise(row)] for row in found.take(sample, axis=1)], np.float32)
     ordered = found.T.copy()
     ordered.sort()
-    median = (ordered[:, cells // 2] + ordered[:, (cells - 1) // 2]) / 2
+    # Of the middle three or four, or among few cells one would often be subtracted from itself.
+    median = ordered[:, (cells - 3) // 2 : cells - (cells - 3) // 2].mean(axis=1)
     in_burst = _runs_above(median, _burst_level(found, median, usable, sample))
     light = np.where(in_burst, np.float32(0), median)
     peaks = np.flatnonzero(light >= quantiles(light, (0.99,))[0])
@@ -86,7 +87,7 @@ def _burst_level(found: np.ndarray, median: np.ndarray, usable: np.ndarray, samp
         level = min(level, _SHARE_OF_LARGE_BURSTS * large)
     elif -lowest > _LEAST_FALL * large or large < _NEAR_LEVEL * max(level, _SHARE_OF_OWN_EVENTS * own_events):
         # Even the large steps are light, so a burst must stand well above them.
-        level = max(level, 2 * large)
+        level = max(level, 2 * large, -2 * lowest)
     return float(max(level, _SHARE_OF_OWN_EVENTS * own_events))
 
 
