@@ -134,6 +134,13 @@ def test_trace_figure_gives_back_the_values(tmp_path):
         calwire.figures.trace(result, 4)
 
 
+def test_a_brief_event_shows_in_the_heat_map():
+    traces = np.zeros((60_000, 5), np.float32)
+    traces[30_010 + np.arange(5), np.arange(5)] = 1
+    frames = np.zeros(60_000, bool)
+    assert np.argwhere(overview(traces, frames, frames, frames).heat)[:, 1].tolist() == [600] * 5
+
+
 def test_figures_draw_the_links_and_take_no_name_for_mathematics():
     result = invented(12, names=["$x^$", *"bcdefghijkl"])
     figures = calwire.figures

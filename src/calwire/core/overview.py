@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 HEAT_COLUMNS = 1200  # about the width of a screen
-FRAMES_PER_COLUMN = 8
 EXCERPT_VALUES = 2_000_000  # at a byte each, this keeps the report small
 EXCERPT_FRAMES = (300, 3000)  # the fewest and the most
 
@@ -56,7 +55,7 @@ class Overview:
 def overview(
     traces: np.ndarray, population: np.ndarray, used_frames: np.ndarray, bursts: np.ndarray
 ) -> Overview:
-    """Summarise (frames, cells) traces, reading only a few thousand of their frames.
+    """Summarise (frames, cells) traces.
 
     The other arguments have a value for each frame, as `Overview` describes.
     """
@@ -83,15 +82,9 @@ def stretches(mask: np.ndarray) -> np.ndarray:
 
 
 def _column_peaks(traces: np.ndarray) -> np.ndarray:
-    frames, cells = traces.shape
-    columns = min(frames, HEAT_COLUMNS)
-    # A few frames stand for each column, which spares a pass over all the traces.
-    depth = min(-(-frames // columns), FRAMES_PER_COLUMN)
-    sample = np.linspace(0, frames - 1, columns * depth).round().astype(int).reshape(columns, depth)
-    peaks = np.full((columns, cells), np.nan, np.float32)
-    for layer in sample.T:
-        np.fmax(peaks, traces[layer], out=peaks)
-    return peaks
+    """Each cell's highest value in each column's frames, so that no event drops out of the picture."""
+    edges = np.linspace(0, len(traces), min(len(traces), HEAT_COLUMNS) + 1).round().astype(int)
+    return np.array([np.fmax.reduce(part) for part in np.split(traces, edges[1:-1])], np.float32)
 
 
 def _levels(values: np.ndarray, lowest: int) -> tuple[np.ndarray, np.ndarray]:

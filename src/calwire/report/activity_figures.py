@@ -35,7 +35,7 @@ def stored_trace(overview: Overview, rate: float, cell: int, name: str) -> Figur
     low, high = overview.heat_range[cell]
     outline = low + (high - low) / 255 * overview.heat[cell]
     middles = (np.arange(len(outline)) + 0.5) * frames / len(outline)
-    curves = [(middles, np.where(overview.gaps[middles.astype(int)], np.nan, outline), "sampled peaks")]
+    curves = [(middles, np.where(overview.gaps[middles.astype(int)], np.nan, outline), "peaks")]
     levels, (low, high) = overview.excerpt[cell], overview.excerpt_range[cell]
     values = np.where(levels, low + (high - low) / 254 * (levels - 1.0), np.nan)
     close_up = (overview.excerpt_start + np.arange(len(levels), dtype=float), values, "every frame")
