@@ -48,6 +48,15 @@ def test_stimuli_are_read_by_their_headings(text, tmp_path):
     assert recording(stimuli=tmp_path / "stimuli.txt").stimuli.rows() == [(20, 2, "01"), (50.5, 2, "02")]
 
 
+def test_a_trial_type_in_two_spellings_is_asked_about():
+    with pytest.raises(InputError, match="both 'Tone' and 'tone'"):
+        recording(stimuli={"onset": [10, 50], "trial_type": ["Tone", "tone"]})
+    assert (
+        recording(stimuli={"onset": [10, 50], "trial_type": ["CS+", "CS-"]}).stimuli.n_unique("trial_type")
+        == 2
+    )
+
+
 def test_repeating_columns_stand_for_a_missing_trial_type():
     table = {"onset": [1, 20, 40, 60], "number": [1, 2, 3, 4], "angle": [0, 90, 0, 90]}
     assert recording(stimuli=table).stimuli["trial_type"].to_list() == ["0", "90", "0", "90"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Collection
 from typing import Any
 
@@ -59,6 +60,21 @@ def as_text(column: pl.Series) -> pl.Series:
         column = column.cast(pl.Int64) if (column % 1 == 0).all() else column
     text = column.cast(pl.String).str.strip_chars()
     return text.set(text == "", None)
+
+
+def as_categories(column: pl.Series) -> pl.Series:
+    """The values as text. Two that differ only by a slip of the keyboard would split one category."""
+    text = as_text(column).str.normalize("NFC")
+    spellings: dict[str, str] = {}
+    for value in text.drop_nulls().unique(maintain_order=True):
+        plain = " ".join(unicodedata.normalize("NFKC", value).casefold().rstrip(".").split())
+        # Single letters are often told apart by their case on purpose.
+        if len(plain) > 1 and plain not in MISSING_WORDS and spellings.setdefault(plain, value) != value:
+            raise InputError(
+                f"The column {column.name!r} holds both {spellings[plain]!r} and {value!r}. "
+                "Spell them alike, or name them clearly apart if they are different things."
+            )
+    return text
 
 
 def is_missing(text: pl.Series) -> pl.Series:

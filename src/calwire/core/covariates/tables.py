@@ -9,6 +9,7 @@ import polars as pl
 
 from calwire.core.covariates.clocks import check_durations
 from calwire.core.covariates.columns import (
+    as_categories,
     as_numbers,
     as_seconds,
     as_text,
@@ -74,7 +75,7 @@ def stimulus_table(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
             for column in others
             if column.n_unique() <= len(table) / 2 or (len(others) == 1 and column.dtype == pl.String)
         ]
-    texts = [as_text(table[kind]).fill_null("n/a") for kind in kinds]
+    texts = [as_categories(table[kind]).fill_null("n/a") for kind in kinds]
     trial_types = [", ".join(parts) for parts in zip(*texts, strict=True)] or ["stimulus"] * len(table)
     stimuli = pl.DataFrame({"onset": onsets, "duration": np.nan_to_num(durations), "trial_type": trial_types})
     return stimuli, used + kinds
@@ -122,9 +123,10 @@ def _variables(column: pl.Series) -> dict[str, np.ndarray]:
         )
     text = as_text(column)
     missing = is_missing(text)
-    categories = text.filter(~missing).unique().sort()
-    if len(categories) > MAX_CATEGORIES:
+    if text.filter(~missing).n_unique() > MAX_CATEGORIES:
         return {}
+    text = as_categories(column)
+    categories = text.filter(~missing).unique().sort()
     return {
         f"{column.name}={category}": np.where(missing, np.nan, (text == category).fill_null(False))
         for category in categories
