@@ -25,7 +25,7 @@ def real_array(values: ArrayLike, what: str) -> np.ndarray:
         raise InputError(f"The {what} must be real numbers, not {array.dtype}.")
     if isinstance(values, list | tuple) and array.ndim > 1 and any(map(np.ma.is_masked, values)):
         values = np.ma.stack(values)
-    return np.where(np.ma.getmaskarray(values), np.nan, array) if np.ma.is_masked(values) else array
+    return np.where(np.ma.asarray(values).mask, np.nan, array) if np.ma.is_masked(values) else array
 
 
 def frames_by_cells(traces: Any) -> tuple[np.ndarray, list[int]]:
