@@ -63,6 +63,9 @@ def test_raw_form_is_taken_and_said(saved, raw, other):
     "content",
     [
         {"baseline": TRACES, "stim": TRACES[:70]},
+        {"dff_gratings": TRACES, "dff_images": TRACES},
+        {"dff_gratings": TRACES, "dff_movie": TRACES},
+        {"data": np.stack([TRACES] * 5), "mean": TRACES},
         {"green": TRACES, "red": TRACES},
         {day: {"C": TRACES.T, "C_raw": TRACES.T} for day in ("day1", "day2")},
         {"day1_raw": TRACES, "day2": TRACES},
@@ -95,11 +98,19 @@ def test_marked_frames_cells_and_labels(saved):
         assert calwire.load(saved(dff=TRACES, good_cells=np.array([1, 3])), rate=8).cells == 6
 
 
+def test_images_beside_the_traces_are_passed_over(saved):
+    path = saved(x=TRACES, Y=np.ones((9, 7, 80)), rois=IMAGES, meanImg=IMAGES[..., 0])
+    assert np.array_equal(calwire.load(path, rate=8).traces, TRACES)
+
+
+@pytest.mark.filterwarnings("ignore:Took the array as")
 def test_trials_are_one_recording_with_joins(saved):
     trials = lfilter([1], [1, -0.9], np.random.default_rng(0).normal(size=(5, 80, 6)), axis=1)
     recording = calwire.load(saved(dff=trials, time_ms=1000 * TIMES))
     assert np.allclose(recording.traces, trials.reshape(-1, 6))
     assert (recording.rate, recording.joins) == (8, (80, 160, 240, 320))
+    turned = calwire.load(saved(dff=trials.T, names=list("abcdef")), rate=8)
+    assert np.array_equal(turned.traces, recording.traces)
 
 
 @pytest.mark.parametrize(

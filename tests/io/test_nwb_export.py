@@ -6,9 +6,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from scipy.signal import lfilter
+from typer.testing import CliRunner
 
 import calwire
 from calwire import InputError
+from calwire.cli import app
 from calwire.io.nwb_export import is_exported_nwb, write_nwb
 
 pynwb = pytest.importorskip("pynwb")
@@ -72,6 +75,26 @@ def test_unresolved_result_has_no_links(result, tmp_path):
         file.add_trial(start_time=0.0, stop_time=1.0)
         io.write(file)
     assert not is_exported_nwb(tmp_path / "a.nwb")
+
+
+def test_command_adds_spikes_and_events_while_the_recording_is_unchanged(tmp_path):
+    traces = np.random.default_rng(0).normal(0, 0.02, (1500, 4))
+    onsets = np.arange(100, 1400, 150)[:, None] + 30 * np.arange(4)
+    traces += lfilter([1], [1, -0.9], (np.arange(1500)[:, None, None] == onsets).any(axis=1), axis=0)
+    source, folder, exported = tmp_path / "well.npy", tmp_path / "result", tmp_path / "well.nwb"
+    np.save(source, traces)
+    infer = ["infer", source, "--rate", 10, "--exclude", "0:2", "--method", "xcorr", "--top", 3, "-o", folder]
+    export = ["export", folder, "--format", "nwb", "-o", exported, "--overwrite"]
+    for arguments in (infer, export):
+        assert CliRunner().invoke(app, list(map(str, arguments))).exit_code == 0
+    with pynwb.NWBHDF5IO(exported) as io:
+        module = io.read().processing["calwire"]
+        assert (len(module["links"]), module["spikes"].data.shape) == (3, traces.shape)
+        assert np.allclose(module["events"]["onset"][:], onsets.T.ravel() / 10, atol=0.15)
+    np.save(source, traces[::-1])
+    assert "has changed since" in " ".join(CliRunner().invoke(app, list(map(str, export))).output.split())
+    with pynwb.NWBHDF5IO(exported) as io:
+        assert set(io.read().processing["calwire"].data_interfaces) == {"cells", "links"}
 
 
 def test_without_its_extra(result, tmp_path, monkeypatch):

@@ -168,7 +168,7 @@ def explore(
 
 def export(
     folders: Annotated[list[Path], Argument(metavar="RESULT", help="Folders that calwire infer wrote.")],
-    format_name: Annotated[str, Option("--format", "-f", metavar="NAME", help="kaggle, mat or csv.")],
+    format_name: Annotated[str, Option("--format", "-f", metavar="NAME", help="kaggle, mat, csv or nwb.")],
     output: Annotated[
         Path | None,
         Option("--output", "-o", metavar="PATH", help="The file to write, or the folder for several."),
@@ -176,10 +176,12 @@ def export(
     kind: Kind = "excitatory",
     overwrite: shared.Overwrite = False,
 ) -> None:
-    """Write results as a Kaggle submission, MATLAB files or CSV matrices."""
-    from calwire.workflows.reporting import export_folders
+    """Write results as a Kaggle submission, MATLAB files, CSV matrices or NWB files."""
+    from calwire.workflows.exports import export_folders
 
     with working("Exporting"):
-        paths = export_folders(folders, format_name, output, overwrite, kind)
+        paths, notes = export_folders(folders, format_name, output, overwrite, kind)
+    for note in notes:
+        say(note)
     for path in paths:
         say_where("Wrote", path)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from calwire.core.links import EXCITATORY, INHIBITORY
 from calwire.core.result import Result
 from calwire.core.result_tables import label_columns
 from calwire.errors import InputError
+from calwire.io.nwb_export import is_exported_nwb, write_nwb
 from calwire.io.outputs import write_parts
 from calwire.io.writing import Recogniser, new_files, safe_name, signed
 
@@ -84,6 +86,12 @@ def _write_csv(results: Mapping[str, Result], kind: str, path: Path) -> None:
     write_parts([MATRIX_CORNER, *result.names], parts, path)
 
 
+def _write_nwb(results: Mapping[str, Result], kind: str, path: Path, **activity: Any) -> None:
+    """One file holds both kinds of link."""
+    (result,) = results.values()
+    write_nwb(result, path, **activity)
+
+
 def _row_blocks(matrix: np.ndarray, diagonal: float) -> Iterator[tuple[int, np.ndarray]]:
     """The first row of each block, and a copy of the block with this value on the diagonal."""
     rows = max(1, _PAIRS_AT_ONCE // len(matrix))
@@ -101,18 +109,23 @@ def _without_diagonal(matrix: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Format:
-    """How to write a format and to recognise an earlier export. With a `joint_name`, one file holds all."""
+    """How to write a format and to recognise an earlier export. With a `joint_name`, one file holds all.
+
+    A format that `holds_activity` has spikes and events too, so an unresolved result is worth writing in it.
+    """
 
     suffix: str
-    write: Callable[[Mapping[str, Result], str, Path], None]
+    write: Callable[..., None]
     is_ours: Recogniser
     joint_name: str | None = None
+    holds_activity: bool = False
 
 
 FORMATS = {
     "kaggle": Format(".csv", _write_kaggle, signed(",".join(KAGGLE_HEADINGS).encode()), "submission"),
     "mat": Format(".mat", _write_mat, _is_exported_mat),
     "csv": Format(".csv", _write_csv, signed(f"{MATRIX_CORNER},".encode())),
+    "nwb": Format(".nwb", _write_nwb, is_exported_nwb, holds_activity=True),
 }
 
 
@@ -122,18 +135,22 @@ def export(
     output: Path | None = None,
     overwrite: bool = False,
     kind: str = EXCITATORY,
+    activity: Callable[[str], dict[str, Any]] | None = None,
 ) -> list[Path]:
-    """Write results by name, and return the files. With several files, `output` is their folder."""
+    """Write results by name, and return the files. With several files, `output` is their folder.
+
+    `activity` gives, for a result's name, the keyword arguments of `write_nwb`.
+    """
     if format_name not in FORMATS:
         raise InputError(f"There is no format {format_name!r}. Choose from: {', '.join(FORMATS)}.")
+    chosen = FORMATS[format_name]
     for name, result in results.items():
-        if result.unresolved:
+        if result.unresolved and not chosen.holds_activity:
             raise InputError(
                 f"{name}: The wiring is unresolved, so there is none to export. {result.unresolved} "
                 "The measures of activity are in the result's cells.csv."
             )
         result.scores_of(kind)  # refuses a kind that the result lacks
-    chosen = FORMATS[format_name]
     if chosen.joint_name:
         contents = {chosen.joint_name: results}
     else:
@@ -144,5 +161,6 @@ def export(
         paths = [(output or Path()) / f"{name}{chosen.suffix}" for name in contents]
     with new_files(paths, overwrite, chosen.is_ours) as drafts:
         for content, draft in zip(contents.values(), drafts, strict=True):
-            chosen.write(content, kind, draft)
+            more = activity(next(iter(content))) if activity and chosen.holds_activity else {}
+            chosen.write(content, kind, draft, **more)
     return paths

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from calwire.core.links import EXCITATORY, INHIBITORY, LinkChoice
 from calwire.core.result import Result
 from calwire.errors import InputError
 from calwire.io.formats import hdf5
@@ -26,6 +27,8 @@ DESCRIPTIONS = {
     "score": "Higher is more likely a link.",
     "probability": "The chance that the link is real.",
     "onset": "When the calcium transient starts, in seconds from the first frame.",
+    "amplitude": "The height of the transient, in the unit of the traces.",
+    "width": "How long it stays above half its height, in seconds; NaN if it did not come down.",
     "excluded": "Why the cell was left out; empty if it was not.",
 }
 # A column may not take the name of a table's own parts.
@@ -39,13 +42,14 @@ def write_nwb(
     spikes: np.ndarray | None = None,
     events: pl.DataFrame | None = None,
     times: np.ndarray | None = None,
+    choice: LinkChoice | None = None,
 ) -> None:
     """Write the cells and the links of a result, with any spikes and events, to the module `calwire`.
 
     Parameters
     ----------
     result : Result
-        Its links are those of `Result.links`, of both kinds. There is no table of them if it is unresolved.
+        Its links of both kinds are one table, which is left out if the wiring is unresolved.
     path : Path
         The file to write.
     spikes : array of shape (frames, cells), optional
@@ -54,6 +58,8 @@ def write_nwb(
         The columns cell and onset, and any others.
     times : array of shape (frames,), optional
         Each frame's time in seconds, which matters where frames were lost.
+    choice : LinkChoice, optional
+        Which links to write; by default those that `Result.links` gives.
     """
     try:
         import pynwb
@@ -71,17 +77,22 @@ def write_nwb(
         # NWB's way to say that neither is known: any age, and the sex U.
         subject=pynwb.file.Subject(subject_id="unknown", age="P0D/", sex="U", description="Not known."),
     )
+    choice = result.effective_choice(choice or LinkChoice())
     settings = json.dumps(result.settings, default=str)
     verdict = f" The wiring is unresolved. {result.unresolved}" if result.unresolved else ""
     module = file.create_processing_module(MODULE, f"Method {result.method}, settings {settings}.{verdict}")
-    cells = module.add(_table("cells", "A row for each cell of the recording.", result.cell_table()))
+    cells = module.add(
+        _table("cells", "A row for each cell of the recording.", result.cell_table(**choice.given))
+    )
     if not result.unresolved:
-        kinds = ["excitatory"] + ["inhibitory"] * (result.inhibition is not None)
-        links = [result.links(kind=kind).with_columns(kind=pl.lit(kind)) for kind in kinds]
+        links = [result.links(**choice.given).with_columns(kind=pl.lit(EXCITATORY))]
+        if result.inhibition is not None:
+            inhibitory = result.links(choice.as_fdr().fdr, kind=INHIBITORY)
+            links.append(inhibitory.with_columns(kind=pl.lit(INHIBITORY)))
         meaning = (
-            "Directed links, called at a false discovery rate of 10%."
-            if result.has_error_rate
-            else "The best-ranked directed pairs. The share of false ones is unknown."
+            f"Directed links, called at a false discovery rate of {choice.fdr:g}."
+            if choice.fdr is not None
+            else "The best-ranked directed pairs, chosen by their number and not by an error rate."
         )
         references = dict.fromkeys(("source", "target"), (cells, result.names))
         module.add(_table("links", meaning, pl.concat(links, how="diagonal_relaxed"), references))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import warnings
@@ -9,6 +10,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from calwire.core.recording import Recording
 from calwire.errors import GuessWarning, InputError
@@ -39,6 +41,18 @@ class Source:
         """Every file that was named."""
         named = (self.path, self.positions, self.stimuli, self.behaviour, self.labels, *self.exclude)
         return [path for path in named if isinstance(path, Path)]
+
+    def as_json(self) -> dict[str, Any]:
+        """The arguments that were given, as run.json holds them."""
+        given = {name: value for name, value in vars(self).items() if value not in (None, ())}
+        return json.loads(json.dumps(given, default=lambda path: str(path.absolute())))
+
+    @classmethod
+    def from_json(cls, given: dict[str, Any]) -> Source:
+        """The source that `as_json` describes."""
+        named = given.keys() & {"path", "positions", "stimuli", "behaviour", "labels"}
+        exclude = [Path(each) if isinstance(each, str) else tuple(each) for each in given.get("exclude", ())]
+        return cls(**given | {name: Path(given[name]) for name in named} | {"exclude": tuple(exclude)})
 
     def load(self) -> Recording:
         """The recording without the periods left out. Guesses are in its notes, and are not warned of."""

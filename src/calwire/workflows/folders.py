@@ -19,6 +19,7 @@ from calwire.inference.pipeline import carry_out
 from calwire.inference.request import Request
 from calwire.io.outputs import write_graphml, write_page, write_table
 from calwire.io.result_folder import load_result, manifest_of, write_arrays
+from calwire.io.source import Source
 from calwire.io.writing import needs_writing, new_folder
 from calwire.report.page import render_report
 
@@ -34,6 +35,7 @@ def infer_to_folder(
     choice: LinkChoice,
     wiring: np.ndarray | None = None,
     overwrite: bool = False,
+    source: Source | None = None,
 ) -> tuple[Result, Evaluation | None, bool]:
     """The result, its accuracy if the wiring is known, and False if the folder held it already."""
     request.check(recording)  # before the digest reads every frame
@@ -53,6 +55,7 @@ def infer_to_folder(
         choice = result.effective_choice(LinkChoice() if result.unresolved else choice)
         manifest = {**wanted, "links_used": choice.given, **manifest_of(result)}
         manifest["trust"] = result.trust(**choice.given)
+        manifest["source"] = source and source.as_json()  # for exports that need the traces again
         with new_folder(folder, manifest, overwrite, wanted) as draft:
             _write_files(result, choice, accuracy, draft)
     return result, accuracy, fresh

@@ -80,6 +80,7 @@ def run(job: Job) -> Outcome:
             choice=job.choice,
             wiring=wiring,
             overwrite=job.overwrite,
+            source=job.source,
         )
     lines = [*result_lines(result, job.choice, accuracy, job.verbose), *(f"  {note}" for note in notes)]
     return Outcome(lines, job.folder / REPORT, fresh)

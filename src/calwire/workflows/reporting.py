@@ -1,8 +1,7 @@
-"""From finished results to a page, or to files for other programs."""
+"""From finished results to a page."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from numpy.typing import ArrayLike
@@ -11,11 +10,8 @@ from calwire.core.links import LinkChoice
 from calwire.core.result import Result
 from calwire.errors import InputError
 from calwire.inference.evaluation import evaluate
-from calwire.io.export import export
 from calwire.io.outputs import write_page
-from calwire.io.result_folder import load_result
-from calwire.io.source import distinct_names
-from calwire.io.writing import new_files, safe_name, signed
+from calwire.io.writing import new_files, signed
 from calwire.report.page import SIGNATURE, render_report
 
 PAGE_SUFFIXES = (".html", ".htm")
@@ -59,17 +55,3 @@ def write_report(
     accuracy = None if wiring is None else evaluate(result, wiring)
     with new_files([path], replaces, lambda earlier: other_page or is_report(earlier)) as (draft,):
         write_page(render_report(result, LinkChoice(fdr, top, density), accuracy), draft)
-
-
-def export_folders(
-    folders: Sequence[Path], format_name: str, output: Path | None, overwrite: bool, kind: str
-) -> list[Path]:
-    """Export stored results, each named after its recording or else its folder. Returns the files."""
-    results = [load_result(folder) for folder in folders]
-    folders = [folder.resolve() for folder in folders]
-    names = [result.name or folder.name for result, folder in zip(results, folders, strict=True)]
-    if len({name.casefold() for name in names}) < len(names):
-        names = distinct_names(folders)
-    return export(
-        dict(zip(map(safe_name, names), results, strict=True)), format_name, output, overwrite, kind
-    )

@@ -106,6 +106,15 @@ def stated_orientation(shape: tuple[int, ...], near: Rings) -> bool | None:
     return named[0] if named[0] != named[1] else None
 
 
+def cells_come_first(shape: tuple[int, ...], near: Rings) -> bool:
+    """Whether names, positions or acceptance show an array of trials to be cells by frames by trials."""
+    first, last = (
+        bool(_names(near, cells) or _positions(near, cells) or _masks(near, ACCEPTED, cells))
+        for cells in (shape[0], shape[-1])
+    )
+    return first and not last
+
+
 def _names(near: Rings, cells: int) -> Variables:
     return _matching(near, NAMES, lambda item: item.axes == (cells,))
 

@@ -15,10 +15,11 @@ from calwire.io.stored import Choices, Stored
 
 # Each is searched for in the `word` of a name.
 TRACES = re.compile(r"trace|dff|dfoverf|fluo|calcium")
-TRIALS = re.compile(TRACES.pattern + "|trial")
+MOVIES = re.compile(r"image|img|mov|video|stack|mask|footprint|spatial")
+STIMULI = re.compile(r"stim|image")
 SPIKES = re.compile(r"spike|spks|deconv")
 NOT_TRACES = re.compile(
-    companions.EVENTS.pattern + "|wiring|adjacency|connect|weights|image|img|movie|video|stack|mask|footprint"
+    companions.EVENTS.pattern + "|wiring|adjacency|connect|weights|image|img|mask|footprint"
     "|neuropil|fneu|background|shifts|vcorr|proj"
 )
 FEWEST_FRAMES = 20
@@ -56,6 +57,8 @@ def choose(found: Variables, choices: Choices, unreadable: str = "") -> Stored:
         cells_in_rows = components.cells_in_rows(found, name, layout) if layout else None
         if cells_in_rows is None:
             cells_in_rows = companions.stated_orientation(shape, near)
+    elif cells_in_rows is None and stored.traces.ndim == 3:
+        cells_in_rows = companions.cells_come_first(stored.traces.shape, near)
     stored = companions.with_times(
         matrix.frames_first(companions.with_rate(stored, near), cells_in_rows), near
     )
@@ -75,17 +78,14 @@ def _candidates(found: Variables) -> dict[str, tuple[int, ...]]:
         if not companions.describes(name, variable.axes)
         if word(name) == "traces" or max(variable.axes) >= FEWEST_FRAMES
     }
-    matrices: dict[str, tuple[int, ...]] = {
-        name: axes
-        for name, axes in arrays.items()
-        if len(axes) == 3 or (len(axes) == 2 and (axes[0] != axes[1] or TRACES.search(word(name))))
-    }
+    matrices = [name for name, axes in arrays.items() if len(axes) == 2]
+    matrices = [name for name in matrices if len(set(arrays[name])) == 2 or word(name) == "traces"]
     # A few numbers for each cell of another matrix describe those cells.
-    cell_counts = {min(axes) for axes in matrices.values()}
-    matrices = {
-        name: axes for name, axes in matrices.items() if min(axes) > 4 or max(axes) not in cell_counts
-    }
-    return matrices or {name: arrays[name] for name in arrays if len(arrays[name]) == 1}
+    cell_counts = {min(arrays[name]) for name in matrices}
+    matrices = [name for name in matrices if min(arrays[name]) > 4 or max(arrays[name]) not in cell_counts]
+    trials = [name for name, axes in arrays.items() if len(axes) == 3 and not MOVIES.search(word(name))]
+    vectors = [name for name, axes in arrays.items() if len(axes) == 1]
+    return {name: arrays[name] for name in matrices + trials or vectors}
 
 
 def _holds_spikes(name: str) -> bool:
@@ -97,19 +97,24 @@ def _likely(candidates: series.Shapes, outputs: dict[str, components.Layout]) ->
     """The candidates whose names do not say that they are something else."""
     rest = [name for name in candidates if not _holds_spikes(name)]
     plain = [name for name in rest if name in outputs or not NOT_TRACES.search(word(name))]
-    cell_counts = {min(candidates[name]) for name in plain if len(candidates[name]) == 2}
-    likely = [
-        name
-        for name in rest
-        if name in plain
-        or "trace" in word(name)
+    matrices = [candidates[name] for name in plain if len(candidates[name]) == 2]
+    cell_counts = {min(shape) for shape in matrices}
+
+    def is_likely(name: str) -> bool:
+        text, shape = word(name), candidates[name]
+        if len(shape) == 3 and matrices and not TRACES.search(text):
+            # Beside a matrix it is images, unless the matrix could be its mean or go with its frames.
+            joined = (shape[0] * shape[1], shape[1] * shape[2])
+            return name in plain and any(
+                set(other) <= set(shape) or max(other) in joined for other in matrices
+            )
         # What was recorded under a stimulus is named after it, as in `baseline` and `stim`.
-        or ("stim" in word(name) and (TRACES.search(word(name)) or min(candidates[name]) in cell_counts))
-    ]
-    if not cell_counts:
-        return likely
-    # Beside a matrix, an array with three axes is images, unless it is named as traces or trials.
-    return [name for name in likely if len(candidates[name]) == 2 or TRIALS.search(word(name))]
+        evoked = STIMULI.search(text) and (
+            TRACES.search(text) or ("stim" in text and min(shape) in cell_counts)
+        )
+        return name in plain or "trace" in text or bool(evoked)
+
+    return list(filter(is_likely, rest))
 
 
 def _raw_forms(likely: list[str], shapes: series.Shapes) -> dict[str, str]:
