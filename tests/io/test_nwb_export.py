@@ -62,8 +62,8 @@ def test_file_is_valid_with_nothing_critical(result, tmp_path, empty):
     if empty:
         result = replace(result, probability=0 * result.probability, inhibition=None)
     write_nwb(result, tmp_path / "a.nwb", spikes=SPIKES, events=EVENTS.clear() if empty else EVENTS)
-    threshold = inspector.Importance.CRITICAL
-    assert not list(inspector.inspect_nwbfile(tmp_path / "a.nwb", importance_threshold=threshold))
+    messages = inspector.inspect_nwbfile(tmp_path / "a.nwb")
+    assert not [each for each in messages if each.importance.value >= inspector.Importance.CRITICAL.value]
 
 
 def test_unresolved_result_has_no_links(result, tmp_path):

@@ -49,7 +49,7 @@ def write_nwb(
     Parameters
     ----------
     result : Result
-        Its links of both kinds are one table, which is left out if the wiring is unresolved.
+        Its links of both kinds are one table, left out if there are none or the wiring is unresolved.
     path : Path
         The file to write.
     spikes : array of shape (frames, cells), optional
@@ -78,30 +78,37 @@ def write_nwb(
         subject=pynwb.file.Subject(subject_id="unknown", age="P0D/", sex="U", description="Not known."),
     )
     choice = result.effective_choice(choice or LinkChoice())
-    settings = json.dumps(result.settings, default=str)
-    verdict = f" The wiring is unresolved. {result.unresolved}" if result.unresolved else ""
-    module = file.create_processing_module(MODULE, f"Method {result.method}, settings {settings}.{verdict}")
-    cells = module.add(
-        _table("cells", "A row for each cell of the recording.", result.cell_table(**choice.given))
+    cells = _table("cells", "A row for each cell of the recording.", result.cell_table(**choice.given))
+    found = {"links": None if result.unresolved else _links(result, choice), "events": events}
+    description = f"Method {result.method}, settings {json.dumps(result.settings, default=str)}."
+    description += f" The wiring is unresolved. {result.unresolved}" * bool(result.unresolved)
+    # NWB's tools fail on an empty table, so the description stands in for one.
+    description += "".join(
+        f" No {name} were found." for name, table in found.items() if table is not None and table.is_empty()
     )
-    if not result.unresolved:
-        links = [result.links(**choice.given).with_columns(kind=pl.lit(EXCITATORY))]
-        if result.inhibition is not None:
-            inhibitory = result.links(choice.as_fdr().fdr, kind=INHIBITORY)
-            links.append(inhibitory.with_columns(kind=pl.lit(INHIBITORY)))
-        meaning = (
-            f"Directed links, called at a false discovery rate of {choice.fdr:g}."
-            if choice.fdr is not None
-            else "The best-ranked directed pairs, chosen by their number and not by an error rate."
-        )
-        references = dict.fromkeys(("source", "target"), (cells, result.names))
-        module.add(_table("links", meaning, pl.concat(links, how="diagonal_relaxed"), references))
-    if events is not None:
-        module.add(_table("events", "Calcium transients.", events, {"cell": (cells, result.names)}))
+    module = file.create_processing_module(MODULE, description)
+    module.add(cells)
+    meanings = {
+        "links": f"Directed links, called at a false discovery rate of {choice.fdr:g}."
+        if choice.fdr is not None
+        else "The best-ranked directed pairs, chosen by their number and not by an error rate.",
+        "events": "Calcium transients.",
+    }
+    references = dict.fromkeys(("source", "target", "cell"), (cells, result.names))
+    for name, table in found.items():
+        if table is not None and len(table):
+            module.add(_table(name, meanings[name], table, references))
     if spikes is not None:
         module.add(_spike_series(spikes, result.rate, times, cells))
     with pynwb.NWBHDF5IO(path, "w") as io:
         io.write(file)
+
+
+def _links(result: Result, choice: LinkChoice) -> pl.DataFrame:
+    kinds = [result.links(**choice.given).with_columns(kind=pl.lit(EXCITATORY))]
+    if result.inhibition is not None:
+        kinds.append(result.links(choice.as_fdr().fdr, kind=INHIBITORY).with_columns(kind=pl.lit(INHIBITORY)))
+    return pl.concat(kinds, how="diagonal_relaxed")
 
 
 def is_exported_nwb(path: Path) -> bool:

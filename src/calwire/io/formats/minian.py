@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
+from polars.exceptions import ColumnNotFoundError
 
 from calwire.errors import InputError
 from calwire.io import series
 from calwire.io.formats import rois
 from calwire.io.stored import Choices, Stored, decoding, require_room
+from calwire.io.tables.frames import numbers_in, read_table
 
 TRACES = ("C", "YrA", "S")
 DESCRIPTIONS = {"C": ["Minian's C is denoised."], "YrA": ["Minian's YrA is the raw form of C."]}
@@ -21,6 +23,7 @@ DESCRIPTIONS = {"C": ["Minian's C is denoised."], "YrA": ["Minian's YrA is the r
 CODECS = {"blosc", "zstd", "zlib", "gzip", "bz2", "lz4", "bytes", "transpose", "shuffle", "delta", "crc32c"}
 CODECS |= {"sharding_indexed"}
 STAMPS = "timeStamps.csv"
+STAMP_COLUMNS = ("Frame Number", "Time Stamp (ms)")
 
 
 def _folder(path: Path) -> Path | None:
@@ -167,10 +170,8 @@ def _centres(folder: Path, units: np.ndarray) -> np.ndarray | None:
 def _times(folder: Path, frames: np.ndarray) -> np.ndarray | None:
     for file in (folder / STAMPS, folder.resolve().parent / STAMPS):
         if file.is_file():
-            try:
-                table = pl.read_csv(file, columns=["Frame Number", "Time Stamp (ms)"], glob=False)
-                stamps = dict(table.cast(pl.Float64).iter_rows())
-                return np.array([stamps[frame] for frame in frames], float) / 1000
-            except (pl.exceptions.PolarsError, KeyError):
-                return None
+            with suppress(InputError, KeyError, ColumnNotFoundError):
+                table = read_table(file, [heading.lower() for heading in STAMP_COLUMNS])
+                stamps = dict(zip(*(numbers_in(table, heading) for heading in STAMP_COLUMNS), strict=True))
+                return np.array([stamps[frame] for frame in frames]) / 1000
     return None
