@@ -73,7 +73,8 @@ def write_nwb(
         identifier=str(uuid.uuid4()),
         session_start_time=datetime(1970, 1, 1, tzinfo=UTC),
         notes="calwire does not know the session's date or its subject; both are placeholders.",
-        data_collection=" ".join(result.notes) or None,
+        # A note may quote a file name that is not valid Unicode.
+        data_collection=" ".join(result.notes).encode(errors="replace").decode() or None,
         # NWB's way to say that neither is known: any age, and the sex U.
         subject=pynwb.file.Subject(subject_id="unknown", age="P0D/", sex="U", description="Not known."),
     )

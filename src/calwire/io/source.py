@@ -52,7 +52,9 @@ class Source:
         """The source that `as_json` describes."""
         named = given.keys() & {"path", "positions", "stimuli", "behaviour", "labels"}
         exclude = [Path(each) if isinstance(each, str) else tuple(each) for each in given.get("exclude", ())]
-        return cls(**given | {name: Path(given[name]) for name in named} | {"exclude": tuple(exclude)})
+        arguments: dict[str, Any] = {**given, **{name: Path(given[name]) for name in named}}
+        arguments["exclude"] = tuple(exclude)
+        return cls(**arguments)
 
     def load(self) -> Recording:
         """The recording without the periods left out. Guesses are in its notes, and are not warned of."""

@@ -70,7 +70,7 @@ class Plane:
 
     def setting(self, name: str, default: float = 0) -> float:
         """A setting that is one number."""
-        value = self.settings.get(name, ())
+        value = self.settings.get(name, np.empty(0))
         return float(value[0]) if len(value) == 1 else default
 
     @cached_property
