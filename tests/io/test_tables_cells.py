@@ -73,6 +73,8 @@ def test_bad_positions_are_refused(tmp_path, text, cause):
         '"from","to"|"1","AVA","RIM"|"2","RIM","ASH"|"3","AIB","AVA"',
         "post/pre,AVA,RIM,AIB,ASH|AVA,0,0,1,0|RIM,1,0,0,0|AIB,0,0,0,0|ASH,0,1,0,0",
         ",AVA,RIM,AIB,ASH|AVA,,1,,|RIM,,,,1|AIB,1,,,|ASH,,,,",
+        "ASH,AIB,RIM,AVA,cell|0,0,1,0,AVA|1,0,0,0,RIM|0,0,0,1,AIB|0,0,0,0,ASH",
+        "AVA,RIM,AIB,ASH|0,1,0,0|0,0,0,1|1,0,0,0|0,0,0,0",
         "0,1,2,3|0,1,0,0|0,0,0,1|1,0,0,0|0,0,0,0",
         "0,1,0,0|0,0,0,1|1,0,0,0|0,0,0,0",
         ",0,1,2,3|0,0,1,0,0|1,0,0,0,1|2,1,0,0,0|3,0,0,0,0",

@@ -47,6 +47,12 @@ def test_units_join_the_headings_and_names_stay_as_spelled(tmp_path):
     assert table.to_dict(as_series=False) == {"time (ms)": [10, 20], "Cell": ["007", "1.0"], LINE: [3, 5]}
 
 
+def test_rows_that_sound_like_a_header_or_a_total_stay(tmp_path):
+    text = "group,file,unit|max,plate_file.npy,donor group|SD,b.npy,Zo\u00eb|SD,c.npy,Zoe\u0308"
+    table = read_table(saved(tmp_path, text), ["group", "file", "unit", "donor", "plate"])
+    assert table["unit"].to_list() == ["donor group", "Zo\u00eb", "Zo\u00eb"]
+
+
 def test_word_among_numbers_is_named(tmp_path):
     table = read_table(saved(tmp_path, "onset,type|1,a|2o,b|3,c"), lines=True)
     with pytest.raises(InputError, match="Line 3 holds '2o' under 'onset'"):

@@ -41,6 +41,10 @@ def read_positions(
         table = read_table(
             _array(path) if path.suffix.lower() == ".npy" else path, HEADINGS, lines=True, header=None
         )
+        if not table.height:
+            raise InputError(
+                f"There are positions for 0 cells and traces for {cells}; give one row per cell."
+            )
         headings = table.columns[:-1]
         axes = chosen_headings(columns, headings) if columns else coordinate_headings(headings)
         keys = _key_columns(table, [heading for heading in headings if heading not in axes], names, axes)

@@ -89,51 +89,71 @@ def is_list_of_pairs(table: Any) -> bool:
     return all(links.ends_of([str(heading) for heading in getattr(table, "columns", ())]))
 
 
+def _as_square(table: pl.DataFrame) -> tuple[list[str] | None, list[str], str] | None:
+    """A square matrix's labels, the headings of its columns in the rows' order, and its corner; else None."""
+    headings, size = table.columns[:-1], table.height
+    if not has_header(table):
+        if len(headings) == size + 1 and not all(map(_is_number, table[headings[0]].fill_null(""))):
+            return table[headings[0]].fill_null("").to_list(), headings[1:], ""
+        return (None, headings, "") if len(headings) == size else None
+    for corner in (headings[0], headings[-1]) if size < len(headings) <= size + 2 else ():
+        labels = table[corner].fill_null("").to_list()
+        others = [heading for heading in headings if heading != corner]
+        if None not in (order := places_of(labels, others)) and len(set(order)) == size:
+            rest = set(others) - {others[place] for place in np.array(order)}
+            if not any(table[heading].cast(float, strict=False).count() for heading in rest):
+                return labels, [others[place] for place in np.array(order)], corner
+    if size == len(headings) and all(map(_is_number, table[headings[0]].drop_nulls())):
+        return headings, headings, ""
+    return None
+
+
+def _with_numbers_as_header(table: pl.DataFrame) -> pl.DataFrame:
+    """Take a first row that numbers a matrix's columns as its header."""
+    headings = table.columns[:-1]
+    if has_header(table) or not 0 <= len(headings) - (table.height - 1) <= 1:
+        return table
+    top = [text or "" for text in table.row(0)[-table.height : -1]]
+    # Three distinct numbers above three rows could be a list's first link, unless they stand beside a corner.
+    numbered = len(set(top)) == len(top) > (1 if table[0, 0] is None else 3) and not any(
+        "." in text for text in top
+    )
+    if numbered and (len(headings) == len(top) or set(top) == set(table[headings[0]][1:])):
+        return table[1:].rename(dict(zip(headings[-len(top) :], top, strict=True)))
+    return table
+
+
 def _from_matrix(
     table: pl.DataFrame, cells: int | None, names: Sequence[str] | None, numbers: str | None
 ) -> np.ndarray | None:
     """The weights in the recording's order, or None if the table is no square matrix."""
-    headings = table.columns[:-1]
     if not table.height or is_list_of_pairs(table):
         return None
-    if not has_header(table) and len(headings) > 1 and table.height - 1 in (len(headings), len(headings) - 1):
-        top = [text or "" for text in table.row(0)[-table.height : -1]]
-        if len(set(top)) == len(top) > 3:  # numbers that head the columns
-            table = table[1:].rename(dict(zip(headings[-len(top) :], top, strict=True)))
-            headings = table.columns[:-1]
-    size, headed = table.height, has_header(table)
-    if len(headings) - size not in (0, 1):
+    if (square := _as_square(table := _with_numbers_as_header(table))) is None:
         return None
-    across = headings[-size:]
-    down = table[headings[0]].fill_null("").to_list() if len(headings) > size else across
-    order = places_of(down, across) if headed else list(range(size))
-    if None in order or (not headed and len(headings) > size and all(map(_is_number, down))):
+    labels, headings, corner = square
+    small = labels is None and len(headings) <= 3
+    if small and not all(_is_number(text) for heading in headings for text in table[heading].drop_nulls()):
         return None
-    if size <= 3 and not all(_is_number(text or "0") for heading in across for text in table[heading]):
-        return None
-    weights = np.column_stack([numbers_in(table, across[place]) for place in np.array(order)])
+    weights = np.column_stack([numbers_in(table, heading) for heading in headings])
     # Three links also make a square, but one without a zero on its diagonal.
-    if size <= 3 and not headed and (cells not in (None, size) or (weights[:, :2] >= 1).all()):
+    if small and (cells not in (None, len(weights)) or (weights[:, :2] >= 1).all()):
         return None
-    if not (weights[~np.eye(size, dtype=bool)] == 0).any():
-        weights = np.nan_to_num(weights)  # only the links were filled in
-    if len(headings) > size and set(words.words_in(headings[0])[:1]) & links.TARGET:
-        weights = weights.T  # the corner says that the rows are the targets
-    if names is None or (not headed and len(headings) == size):
+    if not (weights[~np.eye(len(weights), dtype=bool)] == 0).any():  # only the links were filled in
+        weights[np.column_stack([table[heading].is_null() for heading in headings])] = 0
+    if set(words.words_in(corner)[:1]) & links.TARGET:
+        weights = weights.T
+    if names is None or labels is None:
         return weights
-    own = numbers_in_names(down)
-    if own is not None and counts_rows(np.sort(own)) and None in places_of(down, names):
-        unnamed = list(names) == [str(cell + 1) for cell in range(len(names))]
-        if size != len(names):
-            return weights  # for its size to be refused
-        if unnamed or all(map(_is_number, down)):
-            down = [f"{number - own.min() + 1:.0f}" for number in own]
+    if None in places_of(labels, names):
+        own, unnamed = numbers_in_names(labels), list(names) == [str(n + 1) for n in range(len(names))]
+        if own is not None and counts_rows(np.sort(own)) and (unnamed or all(map(_is_number, labels))):
+            checked_wiring(weights, len(names))
+            labels = [f"{number - own.min() + 1:.0f}" for number in own]
             numbers = numbers or ("places" if _in_order(names) else None)
-    elif (
-        own is None and None in places_of(down, names) and all(map(_is_number, names)) and size == len(names)
-    ):
-        return weights  # the traces have no names to match
-    places = _places(down, names, numbers)
+        elif unnamed:
+            return weights
+    places = _places(labels, names, numbers)
     wiring = np.full((len(names), len(names)), np.nan, np.float32)
     wiring[np.ix_(places, places)] = np.sign(weights)
     return wiring

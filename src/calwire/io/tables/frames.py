@@ -118,7 +118,7 @@ def _from_text(path: Path, headings: set[str], needs_header: bool) -> tuple[pl.D
         return pl.DataFrame(), rows.lines, separator
     widths = rows.fields.list.len().to_numpy()
     width = int(widths.max())
-    fields = text.padded(rows, width)
+    fields = text.padded(rows, width).str.normalize("NFC")
     kinds = kinds_of(fields).reshape(-1, width)
     top, headed = _first_row(fields, kinds, headings, needs_header)
     names = fields.slice(top * width, width).to_list() if headed else [""] * width
@@ -165,7 +165,7 @@ def _first_row(
     ranks = []
     for row in range(min(len(kinds), MOST_TITLE_ROWS)):
         said = [words.words_in(name) for name in fields.slice(row * width, min(width, MOST_TITLE_ROWS))]
-        expected = len(headings & {word for parts in said for word in parts})
+        expected = len(headings & {word for parts in said if all(map(str.isalpha, parts)) for word in parts})
         wordy = 2 * (kinds[row] == WORD).sum() > filled[row]
         # Above a column of numbers a header has a word; a row of names and a number is a row of values.
         over_numbers = (
@@ -177,9 +177,9 @@ def _first_row(
             and (spans[row] or min(expected, filled[row]) > 1)
             and (over_numbers or expected > 1 or needs_header)
         ):
-            ranks.append((-expected * (expected > 1 or over_numbers), row))
+            ranks.append((-min(expected, 2) * (expected > 1 or over_numbers), not spans[row], row))
     if ranks:
-        return min(ranks)[1], True
+        return min(ranks)[-1], True
     if needs_header:
         raise InputError("The table has no header. Add a first row that names the columns.")
     valued = (
@@ -209,10 +209,11 @@ def _end_of_table(fields: pl.Series, kinds: np.ndarray, lines: np.ndarray, top: 
 
 
 def _are_units(texts: list[str], kinds: np.ndarray) -> bool:
-    """Whether the first row of a body holds no number, and a unit above a column of numbers."""
+    """Whether the first row of a body holds no number, and either only dashes or a unit above numbers."""
     above_numbers = [text for text, kind in zip(texts, kinds[1], strict=True) if kind == NUMBER]
-    return NUMBER not in kinds[0] and any(
-        text.startswith(("(", "[")) or text.casefold() in words.SECONDS_IN for text in above_numbers
+    return NUMBER not in kinds[0] and (
+        not "".join(texts).strip("-")
+        or any(text.startswith(("(", "[")) or text.casefold() in words.SECONDS_IN for text in above_numbers)
     )
 
 

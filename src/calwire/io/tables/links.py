@@ -148,4 +148,5 @@ def _weight(table: pl.DataFrame, rest: list[str], ends: list[str]) -> list[str]:
 
 def _answers(column: pl.Series) -> pl.Series:
     """A column as text, with words such as "yes" and "inhibitory" turned into weights."""
-    return column.cast(pl.String).str.to_lowercase().replace(ANSWERS)
+    texts = column.cast(pl.String)
+    return texts.str.to_lowercase().replace_strict(ANSWERS, default=texts)

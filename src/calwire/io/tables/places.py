@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -71,4 +72,6 @@ def places_of(wanted: Sequence[str], among: Sequence[str]) -> list[int | None]:
 
 def _loosely(name: str) -> str:
     """Also without the apostrophe that keeps a name as text in a spreadsheet, and the ".0" of a float."""
-    return re.sub(r"^'|[\s_]+|(?<![\d.])0+(?=\d)|(?<=\d)\.0$", "", name).casefold()
+    return re.sub(
+        r"^'|[\s_]+|(?<![\d.])0+(?=\d)|(?<=\d)\.0$", "", unicodedata.normalize("NFC", name)
+    ).casefold()

@@ -169,7 +169,7 @@ def split(text: str, separator: str, first_line: int = 1) -> Rows:
     numbers = np.arange(len(lines)) + first_line
     # Without the space it may be a spreadsheet's error, such as #N/A.
     filled = lines.str.contains(r'[^\s,;|"]')
-    used = filled & ~lines.str.contains(r'^"?#( |$)')
+    used = filled & ~lines.str.contains(r'^"?#( |$)|^```')
     in_run = ~filled & (filled.rle_id().to_frame("run").select(pl.len().over("run")).to_series() > 2)
     blank = numbers[(in_run | (~filled & (lines.str.strip_chars(" ") != ""))).to_numpy()]
     lines, numbers = lines.filter(used), numbers[used.to_numpy()]
@@ -177,7 +177,7 @@ def split(text: str, separator: str, first_line: int = 1) -> Rows:
         return Rows(lines.str.extract_all(r'"[^"]*"|\S+'), numbers, blank)
     if '"' not in text:
         return Rows(lines.str.split(separator), numbers, blank)
-    reader = csv.reader(lines.to_list(), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader((lines + "\n").to_list(), delimiter=separator, skipinitialspace=True)
     rows, starts = [], [0]
     try:
         for row in reader:
