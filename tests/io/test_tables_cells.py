@@ -99,6 +99,7 @@ def test_numbers_that_are_the_recordings_names_are_matched(tmp_path):
         ("source,weight|AVA,1|RIM,1", "--wiring-columns"),
         ("source,target,weight|AVA,RIM,|RIM,ASH,1|AIB,AVA,1", "Line 2 has nothing under 'weight'"),
         ("source,target,p_value|AVA,RIM,0.001|RIM,ASH,0.6", '--wiring-columns "source,target"'),
+        ("source,target,note|AVA,RIM,clear|RIM,ASH,absent", "--wiring-columns"),
         ("source,target,Befund|AVA,RIM,verbunden|RIM,ASH,getrennt", "--wiring-columns"),
         ("source,target,connected|AVA,RIM,yes|RIM,ASH,maybe", "Line 3 holds 'maybe'"),
         ("source,target,weight|AVA,RIM,1|AVA,RIM,0", "listed again"),

@@ -33,6 +33,8 @@ def test_column_that_is_no_cell_is_left_out(tmp_path, heading):
         ("ROI{} F", "ROI{} \u0394F/F", "\u0394F/F"),
         ("ROI{} rot", "ROI{} gr\u00fcn", "gr\u00fcn"),
         ("Ch1_ROI{}", "Ch2_ROI{}", "Ch2"),
+        ("Kanal 1 ROI{}", "Kanal 2 ROI{}", "Kanal 2"),
+        ("ROI{}_405", "ROI{}_470", "470"),
         ("red {}", "green {}", "green"),
         ("ROI{}", "ROI{}", "set 2"),
         ("ROI{}", "ROI{}.1", "1"),
@@ -132,6 +134,22 @@ def test_list_of_events_is_refused(tmp_path, header):
         calwire.load(table(tmp_path, header, *columns[: len(header)]), rate=20)
 
 
+def test_events_listed_cell_by_cell_are_refused(tmp_path):
+    times = np.sort(np.random.default_rng(0).uniform(0, 600, (75, 4)), axis=0)
+    by_cell = (["Zelle", "Beginn"], np.repeat([1, 2, 3, 4], 75), times.T.ravel())
+    for header, *columns in (by_cell, (NAMES, times)):
+        with pytest.raises(InputError, match="spikes or events"):
+            calwire.load(table(tmp_path, header, *columns), rate=20)
+
+
+def test_blank_rows_at_the_start_keep_their_time_and_are_warned_of(tmp_path):
+    with pytest.warns(UserWarning, match="20 blank row"):
+        recording = calwire.load(
+            saved(tmp_path / "a.csv", [NAMES, *[[""] * 4] * 20, *TRACES[20:].tolist()]), rate=10
+        )
+    assert np.flatnonzero(recording.valid).tolist() == list(range(20, 300))
+
+
 @pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
 @pytest.mark.parametrize("in_rows", [False, True])
 def test_blank_rows_are_lost_frames(tmp_path, name, in_rows):
@@ -200,7 +218,9 @@ def test_more_cells_than_frames(tmp_path, name, turned):
 
 def test_trials_are_joined_and_a_movie_is_refused(tmp_path):
     np.save(tmp_path / "a.npy", transients(300, 8).reshape(5, 60, 8))
-    assert_traces(calwire.load(tmp_path / "a.npy", rate=10), transients(300, 8))
+    recording = calwire.load(tmp_path / "a.npy", rate=10)
+    assert_traces(recording, transients(300, 8))
+    assert recording.joins == (60, 120, 180, 240)
     np.save(tmp_path / "a.npy", np.random.default_rng(0).normal(size=(50, 30, 30)).cumsum(1).cumsum(2))
     with pytest.raises(InputError, match="movie"):
         calwire.load(tmp_path / "a.npy", rate=10)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from os import PathLike
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from calwire.core.known_wiring import checked_wiring
+from calwire.core.links import check_kind
 from calwire.core.result import Result
 from calwire.errors import InputError
 
@@ -49,10 +49,6 @@ class Evaluation:
 def evaluate(result: Result | ArrayLike, wiring: ArrayLike, *, kind: str = "excitatory") -> Evaluation:
     """`calwire.evaluate`, for wiring that is a matrix."""
     scores = scores_of(result, kind)
-    if isinstance(wiring, str | PathLike):  # until the callers that give paths use calwire.inference
-        from calwire.inference import evaluation
-
-        return evaluation.evaluate(result, wiring, kind=kind)
     linked, unlinked = tested_pairs(wiring, len(scores), kind)
     values = np.where(np.isnan(scores), -np.inf, scores)
     sources, targets = np.nonzero(linked)
@@ -84,13 +80,8 @@ def evaluate(result: Result | ArrayLike, wiring: ArrayLike, *, kind: str = "exci
 
 def scores_of(result: Result | ArrayLike, kind: str) -> np.ndarray:
     """The square matrix that ranks the links of this kind."""
-    if kind not in SIGNS:
-        raise InputError(f"The kind of link is 'excitatory' or 'inhibitory', not {kind!r}.")
     if isinstance(result, Result):
-        ranking = result.scores if kind == "excitatory" else result.inhibition
-        if ranking is None:
-            raise InputError("This result holds no inhibitory links. Infer it with the default method.")
-        return ranking
+        return result.scores_of(kind)
     scores = np.asarray(result)
     if scores.ndim != 2 or len(scores) != scores.shape[1] or scores.dtype.kind not in "fiub":
         raise InputError(
@@ -101,6 +92,7 @@ def scores_of(result: Result | ArrayLike, kind: str) -> np.ndarray:
 
 def tested_pairs(wiring: ArrayLike, cells: int, kind: str = "excitatory") -> tuple[np.ndarray, np.ndarray]:
     """Which pairs are links of this kind, and which are known not to be. Raises unless there are both."""
+    check_kind(kind)
     signs = checked_wiring(wiring, cells)
     linked = signs == SIGNS[kind]
     unlinked = ~linked & ~np.isnan(signs)
@@ -117,8 +109,3 @@ def tested_pairs(wiring: ArrayLike, cells: int, kind: str = "excitatory") -> tup
             "Give a weight of 0 to the pairs that are known not to be linked."
         )
     return linked, unlinked
-
-
-def true_links(wiring: ArrayLike, cells: int) -> np.ndarray:
-    """Which pairs are excitatory links."""
-    return tested_pairs(wiring, cells)[0]

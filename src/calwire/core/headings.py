@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 
-SECONDS = ("s", "sec", "secs", "second", "seconds")
+SECONDS = ("s", "sec", "secs", "second", "seconds", "sek", "sekunden")
 SECONDS_PER_UNIT = {
     **dict.fromkeys(SECONDS, 1.0),
-    **dict.fromkeys(("ms", "msec", "millisecond", "milliseconds"), 1e-3),
-    **dict.fromkeys(("us", "µs", "μs", "microseconds"), 1e-6),
-    **dict.fromkeys(("min", "mins", "minute", "minutes"), 60.0),
-    **dict.fromkeys(("h", "hours"), 3600.0),
+    **dict.fromkeys(("ms", "msec", "millis", "millisecond", "milliseconds"), 1e-3),
+    **dict.fromkeys(("us", "µs", "μs", "usec", "microseconds"), 1e-6),
+    **dict.fromkeys(("ns", "nanoseconds"), 1e-9),
+    **dict.fromkeys(("min", "mins", "minute", "minutes", "minuten", "minutos"), 60.0),
+    **dict.fromkeys(("h", "hr", "hour", "hours"), 3600.0),
 }
 COUNT_UNITS = ("frame", "frames", "sample", "samples")
 TIME = ("time", "times", "t", "timestamp", "timestamps", "time stamp")

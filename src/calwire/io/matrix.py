@@ -1,4 +1,4 @@
-"""From a matrix as stored to frames by cells: its orientation, what in it is no cell, and its precision."""
+"""From a matrix as stored to frames by cells: its orientation, and what in it is no cell."""
 
 from __future__ import annotations
 
@@ -13,8 +13,6 @@ from calwire.io.stored import Stored
 
 SCREENED_FRAMES = 64
 SAMPLED_TRIALS = 10
-SAMPLED_FRAMES = 500
-LARGE_OFFSET = 1e4  # times a trace's spread; float32 then rounds to about a thousandth of the spread
 
 
 def frames_first(stored: Stored, cells_in_rows: bool | None) -> Stored:
@@ -123,28 +121,3 @@ def _timed(stored: Stored, clocks: list[np.ndarray]) -> Stored:
         return replace(stored, times=seconds[0], rate_source="from the matrix's own times", guesses=guesses)
     no_rate = "The matrix holds frame numbers, or times in an unknown unit, but no frame rate"
     return replace(stored, frame_numbers=clocks[0], no_rate=no_rate)
-
-
-def without_large_offsets(stored: Stored) -> Stored:
-    """Subtract a baseline so far above the signal that float32, which a Recording holds, would lose it."""
-    traces = stored.traces
-    if traces.dtype.kind not in "fiu" or np.can_cast(traces.dtype, np.float32) or traces.size == 0:
-        return stored
-    sample = np.ma.masked_invalid(traces[:: max(1, len(traces) // SAMPLED_FRAMES)].astype(np.float64))
-    level = np.ma.median(sample, axis=0).filled(0)
-    high = np.flatnonzero(np.abs(level) > LARGE_OFFSET * np.ma.median(abs(sample - level), axis=0).filled(0))
-    # The sample can miss every event of a quiet cell, so the few suspects are measured in full.
-    offsets = np.zeros(traces.shape[1])
-    for cell in high:
-        trace = traces[:, cell] - level[cell]
-        trace = trace[np.isfinite(trace)]
-        spread = np.percentile(np.abs(trace), 99) or trace.std()
-        offsets[cell] = level[cell] if 0 < LARGE_OFFSET * spread < abs(level[cell]) else 0
-    if not offsets.any():
-        return stored
-    lowered = np.subtract(traces, offsets, out=np.empty(traces.shape, np.float32), casting="same_kind")
-    note = (
-        f"A constant offset of up to {np.abs(offsets).max():.3g} was subtracted from "
-        f"{np.count_nonzero(offsets)} traces, whose signal would otherwise be lost to rounding."
-    )
-    return replace(stored, traces=lowered, notes=(*stored.notes, note))

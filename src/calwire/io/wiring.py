@@ -80,7 +80,7 @@ def load_wiring(
         wiring = checked_wiring(wiring, cells)
     if notes is not None:
         untested = int(np.isnan(wiring).sum())
-        notes.append(f"Wiring from {how}." + f" It leaves {untested:,} pairs untested." * bool(untested))
+        notes.append(f"Wiring from {how}." + f" Untested pairs: {untested:,}." * bool(untested))
     return wiring
 
 
@@ -96,7 +96,7 @@ def _as_square(table: pl.DataFrame) -> tuple[list[str] | None, list[str], str] |
         if len(headings) == size + 1 and not all(map(_is_number, table[headings[0]].fill_null(""))):
             return table[headings[0]].fill_null("").to_list(), headings[1:], ""
         return (None, headings, "") if len(headings) == size else None
-    for corner in (headings[0], headings[-1]) if size < len(headings) <= size + 2 else ():
+    for corner in (headings[0], headings[-1]) if 1 < size < len(headings) <= size + 2 else ():
         labels = table[corner].fill_null("").to_list()
         others = [heading for heading in headings if heading != corner]
         if None not in (order := places_of(labels, others)) and len(set(order)) == size:
@@ -237,7 +237,10 @@ def _places(labels: list[str], names: Sequence[str], numbers: str | None) -> np.
     elif own is None and numbers != "places" and (numbers == "names" or None not in by_name):
         return _by_name(labels, names, by_name)
     if (wrong := counts[(counts < 1) | (counts > MAX_CELLS) | (counts % 1 != 0)]).size:
-        raise InputError(f"The wiring names cell {wrong[0]:g}; cells are whole numbers counted from 1.")
+        remedy = "Add 1 to each." if wrong[0] == 0 else "Correct it."
+        raise InputError(
+            f"The wiring names cell {wrong[0]:g}; cells are whole numbers counted from 1. {remedy}"
+        )
     return counts.astype(int) - 1
 
 

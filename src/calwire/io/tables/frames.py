@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from calwire._runtime.memory import require_memory
+from calwire.core.headings import SECONDS_PER_UNIT
 from calwire.errors import InputError
 from calwire.io.tables import text, words
 from calwire.io.tables.picks import Picks
@@ -213,7 +214,7 @@ def _are_units(texts: list[str], kinds: np.ndarray) -> bool:
     above_numbers = [text for text, kind in zip(texts, kinds[1], strict=True) if kind == NUMBER]
     return NUMBER not in kinds[0] and (
         not "".join(texts).strip("-")
-        or any(text.startswith(("(", "[")) or text.casefold() in words.SECONDS_IN for text in above_numbers)
+        or any(text.startswith(("(", "[")) or text.casefold() in SECONDS_PER_UNIT for text in above_numbers)
     )
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from calwire.core.headings import SECONDS_PER_UNIT
 from calwire.io.tables import words
 from calwire.io.tables.places import counts_rows
 from calwire.io.tables.spelling import BLANK, MISSING, NUMBER, WORD, as_numbers, kinds_of
@@ -117,7 +118,7 @@ def _is_numeric_header(
     first = values[0][np.isfinite(values[0])]
     if len(values) < 2 or len(first) < 2 or named_above or (kinds[0] == MISSING).any():
         return False
-    if words.is_named(label, words.TIME | words.FRAME | words.INDEX | {"t", *words.SECONDS_IN}) and (
+    if words.is_named(label, words.TIME | words.FRAME | words.INDEX | {"t", *SECONDS_PER_UNIT}) and (
         len(label) > 1 or label == "t" or numeric[0]
     ):
         return True
@@ -145,7 +146,7 @@ def _rises(values: np.ndarray) -> bool:
 
 def _naming_power(texts: list[str]) -> tuple[int, int]:
     """Names differ from each other, where units and statuses repeat."""
-    units = sum(text.startswith(("(", "[")) or text in words.SECONDS_IN for text in texts)
+    units = sum(text.startswith(("(", "[")) or text in SECONDS_PER_UNIT for text in texts)
     return len(set(texts) - {""}) - units - any("Cell Status" in text for text in texts) * len(texts), -units
 
 

@@ -12,9 +12,11 @@ from calwire.io.tables import words
 from calwire.io.tables.frames import LINE, has_header, numbers_in
 from calwire.io.tables.places import chosen_headings
 
-SOURCE = words.vocabulary("source from pre presynaptic src i sender origin driver upstream quelle von")
+SOURCE = words.vocabulary(
+    "source from pre presynaptic src i sender origin driver upstream quelle von origine origen"
+)
 TARGET = words.vocabulary(
-    "target to post postsynaptic destination dest dst tgt j receiver sink downstream ziel nach"
+    "target to post postsynaptic destination dest dst tgt j receiver sink downstream ziel nach cible destino"
 )
 PRESENCE = words.vocabulary("connected connection link linked edge synapse exists present significant")
 SIGNED = words.vocabulary("weight weights w strength")
@@ -28,7 +30,14 @@ ANSWERS = {
     **dict.fromkeys(words.vocabulary("yes y true t x + connected present excitatory exc e ja oui si"), "1"),
     **dict.fromkeys(words.vocabulary("no n false f none unconnected absent nein non"), "0"),
     **dict.fromkeys(words.vocabulary("inhibitory inh i"), "-1"),
-    **{"not connected": "0", "untested": "nan", "not tested": "nan", "unknown": "nan"},
+    **{
+        "not connected": "0",
+        "no connection": "0",
+        "no link": "0",
+        "untested": "nan",
+        "not tested": "nan",
+        "unknown": "nan",
+    },
 }
 OPTION = '--wiring-columns "{}" (columns= of load_wiring in Python)'
 
@@ -130,9 +139,11 @@ def _weight(table: pl.DataFrame, rest: list[str], ends: list[str]) -> list[str]:
         if not ASIDE & set(words.words_in(heading))
         and (numbers[heading].count() or table[heading].n_unique() == 2)
     ]
-    if not found:  # a column of types may hold "none" beside "excitatory"
-        return [h for h in rest if _says(h, KIND) and (numbers[h] == 0).any()][:1]
-    if len(found) == 1 and numbers[found[0]].count():
+    # A column of types or remarks may hold "none" or "absent".
+    found = found or [h for h in rest if not table[h].str.contains(r"\d").any() and (numbers[h] == 0).any()]
+    if not found:
+        return []
+    if len(found) == 1 and table[found[0]].count() == numbers[found[0]].count():
         chances = (
             numbers[found[0]].drop_nulls().is_between(0, 1, "right").all() and (numbers[found[0]] < 1).any()
         )

@@ -32,6 +32,10 @@ def read_grid(path: Path, picks: Picks) -> Grid:
             return empty_grid()
         layout = find_layout(rows)
         body = _Body(layout, separator, picks)
+        above = rows.lines[rows.lines < layout.first_line].max(initial=0)
+        leading = rows.blank_lines[(rows.blank_lines > above) & (rows.blank_lines < layout.first_line)]
+        if layout.header and len(leading) >= text.FEWEST_LOST_ROWS:
+            body.blank_lines.append(leading)
         start = "\n".join(head.split("\n")[layout.first_line - 1 :])
         if sample := text.split(start, separator, layout.first_line).fields.len():
             body.learn_decimal_mark(text.padded(text.Rows(rows.fields[-sample:], rows.lines), layout.width))
@@ -197,7 +201,7 @@ class _Body:
             raise InputError(
                 f"Line {rows.lines[uneven[0]]} has {widths[uneven[0]]} values where the table has "
                 f"{self.layout.needed}. The file is ragged or cut short; every row needs the same number "
-                "of values."
+                "of values. If it holds several recordings, save each in a file of its own."
             )
 
     def _store(self, values: np.ndarray, lines: np.ndarray, filled: np.ndarray) -> None:

@@ -16,14 +16,16 @@ from calwire.io.tables.timing import Timing
 Series = dict[str, dict[int, str]]  # for each series, the cell of each of its columns
 
 # The ways in which a heading joins a cell and a series: "R1 W2 Avg", "Neuron 1.2 C", "Ch2 ROI 1", "AVA raw".
-SERIES_AFTER_NUMBER = (r"(?P<cell>\D*\d+)(?P<series>.*)", r"(?P<cell>.*\d)(?P<series>\D*)")
-OTHER_SPLITS = (
+SPLITS = (
+    r"(?P<cell>\D*\d+)(?P<series>.*)",
+    r"(?P<cell>.*\d)(?P<series>\D*)",
     r"(?P<series>.*?)(?P<cell>[^\W\d_]*[ _]?\d+)",
     r"(?P<series>.*?)(?P<cell>\d+)",
     r"(?P<cell>.*)[ _](?P<series>.+)",
     r"(?P<series>.+?)[ _](?P<cell>.*)",
 )
 PLAIN = "plain"
+LOWEST_WAVELENGTH = 300  # nm
 SAMPLED_FRAMES, SAMPLED_CELLS = 3000, 20
 
 
@@ -73,7 +75,7 @@ def one_timed_block(grid: Grid, timing: Timing, picks: Picks) -> list[int]:
 
 def one_series(grid: Grid, cells: dict[int, str], picks: Picks) -> dict[int, str]:
     """Where the same cells appear in several series, such as C and C_raw, the columns of one."""
-    splits = {pattern: _split(cells, pattern) for pattern in (*SERIES_AFTER_NUMBER, *OTHER_SPLITS)}
+    splits = {pattern: _split(cells, pattern) for pattern in SPLITS}
     splits[""] = _repeats(cells)
     fitting = [pattern for pattern, series in splits.items() if _share_their_cells(series, len(cells))]
     if not fitting:
@@ -81,10 +83,14 @@ def one_series(grid: Grid, cells: dict[int, str], picks: Picks) -> dict[int, str
     pattern = min(fitting, key=lambda pattern: len(splits[pattern]))
     series = splits[pattern]
     said = {word for name in series for word in words.words_in(name)}
-    # A1, A2, B1, B2 are four cells, unless their values show otherwise.
     if not said & (words.SERIES | words.PART):
-        suffixed = pattern in SERIES_AFTER_NUMBER and not all(map(str.isdigit, said))
-        if min(map(len, series.values())) < 2 or not (suffixed or not pattern or _are_twins(grid, series)):
+        # A1, A2, B1, B2 are four cells, as are 1.1, 1.2, 2.1, 2.2 and the like-numbered ROIs of two planes.
+        named = any(
+            re.search(r"\d", cell) and not cell.isdigit() for cell in next(iter(series.values())).values()
+        )
+        counted = all(word.isdigit() and int(word) < LOWEST_WAVELENGTH for word in said)
+        tagged = not pattern or ((named or pattern == SPLITS[0]) and not counted and not said & words.PLACE)
+        if min(map(len, series.values())) < 2 or not (tagged or _are_twins(grid, series)):
             return cells
     if (chosen := picks.one_of(list(series), "series", or_all=True)) == ALL:
         return cells

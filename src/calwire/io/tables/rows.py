@@ -26,12 +26,20 @@ def refuse_events(times: np.ndarray, cell_of_row: np.ndarray | None = None) -> N
         raise InputError(f"The times are irregular, so this is a list of spikes or events. {NO_TRACES}")
 
 
+def refuse_untimed_events(grid: Grid) -> None:
+    """Refuse a list of events whose times have no known heading: they rise through the rows of each cell."""
+    for column in grid.numeric:
+        values = grid.numbers(column)
+        if len(values) > 1 and np.mean(np.diff(values) > 0) > 0.85:
+            refuse_events(values)
+
+
 def refuse_other_than_frames(traces: np.ndarray) -> None:
     """Refuse columns that list the times of events, and rows in which several channels take turns."""
     sample = traces[:SAMPLED_FRAMES, :: traces.shape[1] // SAMPLED_CELLS + 1].astype(np.float64)
     steps = np.diff(sample, axis=0)
     only_rise = ((steps > 0).sum(axis=0) > 10) & ~(steps < 0).any(axis=0)
-    if only_rise.mean() > 0.5 and np.isnan(traces[-1]).any():
+    if only_rise.mean() > 0.5:
         raise InputError(f"The columns only rise, so they list the times of spikes or events. {NO_TRACES}")
     sample = sample[:, np.isfinite(sample).all(axis=0)]
     for turns in (2, 3, 4) if len(sample) > 100 and sample.size else ():
@@ -43,14 +51,17 @@ def refuse_other_than_frames(traces: np.ndarray) -> None:
             )
 
 
-def closing_totals(traces: np.ndarray) -> int:
+def closing_totals(traces: np.ndarray, lines: np.ndarray) -> int:
     """How many of the last rows are no frames, as they start with the sum, mean or spread of those above."""
     sample = traces[:, :: traces.shape[1] // SAMPLED_CELLS + 1].astype(np.float64)
     for count in range(MOST_TOTALS, 0, -1) if len(sample) > 4 * MOST_TOTALS else ():
         above = np.ma.masked_invalid(sample[:-count])
         spread = above.std(axis=0, ddof=1).filled(0)
         varies = spread > 0
-        for total in (above.sum(axis=0), above.mean(axis=0), spread) if varies.sum() > 2 else ():
+        totals = [above.sum(axis=0), above.mean(axis=0), spread]
+        if lines[-count] > lines[-count - 1] + 1:  # without a blank row before them, these could be a frame
+            totals += [above.max(axis=0), above.min(axis=0), np.ma.median(above, axis=0)]
+        for total in totals if varies.sum() > 2 else ():
             # Within the rounding of the values, which adds up in a sum.
             tolerance = 0.005 * spread + 0.002 * np.abs(total) * (
                 np.abs(total) > 10 * np.abs(above).max(axis=0)
@@ -64,7 +75,7 @@ def with_blank_frames(traces: np.ndarray, grid: Grid) -> np.ndarray:
     """Put a frame of NaN in the place of each blank row, unless such rows only space the table out."""
     lines = grid.lines[: len(traces)]
     places = np.searchsorted(lines, grid.blank_lines)
-    places = places[(places > 0) & (places < len(lines))]
+    places = places[places < len(lines)]
     if not places.size or len(np.unique(places)) > 0.9 * (len(lines) - 1):
         return traces
     return np.insert(traces, places, np.nan, axis=0)

@@ -30,6 +30,7 @@ SEPARATORS = "\t;,|"  # the comma follows the marks that go with a decimal comma
 BLOCK_BYTES = 16_000_000
 TAIL_BYTES = 50_000  # the last block is at least this long, so that it holds all of a footer
 HEAD_LINES, HEAD_BYTES, FEWEST_HEAD_LINES = 500, 1_000_000, 12
+FEWEST_LOST_ROWS = 3  # one or two empty lines only space a table out
 SMALLER = "Save fewer cells or frames."
 
 
@@ -170,7 +171,9 @@ def split(text: str, separator: str, first_line: int = 1) -> Rows:
     # Without the space it may be a spreadsheet's error, such as #N/A.
     filled = lines.str.contains(r'[^\s,;|"]')
     used = filled & ~lines.str.contains(r'^"?#( |$)|^```')
-    in_run = ~filled & (filled.rle_id().to_frame("run").select(pl.len().over("run")).to_series() > 2)
+    in_run = ~filled & (
+        filled.rle_id().to_frame("run").select(pl.len().over("run")).to_series() >= FEWEST_LOST_ROWS
+    )
     blank = numbers[(in_run | (~filled & (lines.str.strip_chars(" ") != ""))).to_numpy()]
     lines, numbers = lines.filter(used), numbers[used.to_numpy()]
     if separator == " ":

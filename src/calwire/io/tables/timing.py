@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from calwire.core.clock import in_seconds, is_clock
+from calwire.core.headings import SECONDS_PER_UNIT
 from calwire.io.tables import words
 from calwire.io.tables.grid import Grid
 from calwire.io.tables.parsing import not_a_number
@@ -58,7 +59,7 @@ def find_timing(grid: Grid, columns: list[int]) -> Timing:
             if (seconds := _written_times(grid, column)) is not None:
                 found.append((WRITTEN_TIME, column, seconds, 1.0))
             continue
-        brief = words.is_named(name, frozenset({"t", *words.SECONDS_IN}))
+        brief = words.is_named(name, frozenset({"t", *SECONDS_PER_UNIT}))
         is_index = words.is_named(name, words.INDEX | words.FILLER) or name in ("#", "Unnamed: 0")
         if not (is_time or is_frame or brief or is_index) and (numbered or column not in grid.exact):
             continue
@@ -75,7 +76,8 @@ def find_timing(grid: Grid, columns: list[int]) -> Timing:
             found.append(
                 (UNNAMED_TIME if unit or np.nansum(values % 1) else ROW_NUMBER, column, values, unit)
             )
-    found.sort(key=lambda entry: entry[:2])
+    # The time of exposure, say, gives way to a time that runs.
+    found.sort(key=lambda entry: (entry[0], not _never_falls(entry[2]), entry[1]))
     for kind, column, values, unit in found:
         counts = kind in (FRAME_NUMBER, ROW_NUMBER)
         timing.columns.append(column)
@@ -89,7 +91,7 @@ def find_timing(grid: Grid, columns: list[int]) -> Timing:
 
 
 def _never_falls(values: np.ndarray) -> bool:
-    return len(values) > 1 and np.ptp(values) != 0 and bool((np.diff(values) < 0).mean() < 0.1)
+    return len(values) > 1 and bool(np.ptp(values) != 0) and bool((np.diff(values) < 0).mean() < 0.1)
 
 
 def _take(timing: Timing, title: str, values: np.ndarray, unit: float | None, *, counts: bool) -> str:
@@ -139,9 +141,9 @@ def _written_times(grid: Grid, column: int) -> np.ndarray | None:
         seconds = _clock_seconds(texts)
     else:
         units = texts.head(50).str.extract(WITH_UNIT, 2).drop_nulls().to_list()
-        if not units or not set(units) <= words.SECONDS_IN.keys():
+        if not units or not set(units) <= SECONDS_PER_UNIT.keys():
             return None
-        scale = texts.str.extract(WITH_UNIT, 2).replace_strict(words.SECONDS_IN, default=None)
+        scale = texts.str.extract(WITH_UNIT, 2).replace_strict(SECONDS_PER_UNIT, default=None)
         seconds = (as_numbers(texts.str.extract(WITH_UNIT).fill_null(""), grid.decimal) * scale).to_numpy()
     unread = np.flatnonzero(np.isnan(seconds))
     if (garbled := unread[kinds_of(texts.gather(unread)) > MISSING]).size:

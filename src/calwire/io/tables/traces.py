@@ -37,6 +37,8 @@ def read(path: Path, choices: Choices) -> Stored:
     rate, rate_source = challenge.stated_rate(path, grid.first_line, bare)
     in_rows, stored = choices.cells_in_rows, None
     if not in_rows:
+        if timing.seconds is None and len(grid.columns) <= MOST_COLUMNS_OF_EVENTS:
+            rows.refuse_untimed_events(grid)
         if (group := parts.one_group_of_rows(grid, timing, picks)) is not grid:
             grid, timing = group, find_timing(group, group.columns)
         stored = _from_long(grid, timing, picks)
@@ -56,7 +58,9 @@ def read(path: Path, choices: Choices) -> Stored:
         stored = replace(stored, positions=_inscopix_positions(path, stored.names, picks))
     if rate:
         stored = replace(stored, rate=rate, rate_source=rate_source)
-    return replace(stored, notes=(*timing.notes, *picks.notes), guesses=tuple(picks.guesses))
+    return replace(
+        stored, notes=tuple(dict.fromkeys([*timing.notes, *picks.notes])), guesses=tuple(picks.guesses)
+    )
 
 
 def _has_cells_in_rows(grid: Grid, timing: Timing, picks: Picks) -> bool:
@@ -99,7 +103,7 @@ def _from_wide(grid: Grid, columns: list[int], timing: Timing, picks: Picks) -> 
         frames = int(np.flatnonzero(np.isfinite(timing.order))[-1]) + 1
         if np.isfinite(traces[frames:]).any():
             picks.notes.append(f"Left out the last {len(traces) - frames} row(s), which have no time.")
-    if totals := rows.closing_totals(traces[:frames]):
+    if totals := rows.closing_totals(traces[:frames], grid.lines[:frames]):
         picks.notes.append(f"Left out the last {totals} row(s), which sum up the rows above them.")
     traces = traces[: frames - totals]
     rows.refuse_other_than_frames(traces)

@@ -4,14 +4,7 @@ from __future__ import annotations
 
 import re
 
-SECONDS_IN = {
-    **dict.fromkeys(["s", "sec", "secs", "second", "seconds", "sek"], 1.0),
-    **dict.fromkeys(["ms", "msec", "millis", "millisecond", "milliseconds"], 1e-3),
-    **dict.fromkeys(["us", "\N{GREEK SMALL LETTER MU}s", "usec", "microseconds"], 1e-6),
-    **dict.fromkeys(["ns", "nanoseconds"], 1e-9),
-    **dict.fromkeys(["min", "mins", "minute", "minutes"], 60.0),
-    **dict.fromkeys(["h", "hr", "hour", "hours"], 3600.0),
-}
+from calwire.core.headings import SECONDS_PER_UNIT
 
 
 def vocabulary(text: str) -> frozenset[str]:
@@ -41,6 +34,7 @@ SERIES = vocabulary(
 PART = vocabulary(
     "ch chan channel wavelength video movie recording session file filename well fov animal mouse"
 )
+PLACE = vocabulary("plane z layer depth region area")
 POSITION = vocabulary("position pos centroid center centre coord coords coordinate location loc com med")
 NOT_A_POSITION = vocabulary(
     "size width height area radius diameter scale shift offset sd std sigma min max bbox mean intensity snr"
@@ -68,12 +62,8 @@ def is_summary(name: str) -> bool:
 def unit_of(heading: str) -> float | None:
     """The seconds in the unit of time that a heading names. One in brackets wins, and "1 h" is no unit."""
     for part in [*re.findall(r"[(\[]([^()\[\]]*)[)\]]", heading)[::-1], heading]:
-        said = words_in(part)
-        units = {
-            SECONDS_IN[word]
-            for before, word in zip(["", *said], said, strict=False)
-            if word in SECONDS_IN and not before.isdigit()
-        }
+        said = words_in(re.sub(r"(?<![^\W_])\d+\s*[^\W\d_]+", " ", part))
+        units = {SECONDS_PER_UNIT[word] for word in said if word in SECONDS_PER_UNIT}
         if units or FRAME & set(said):
             return units.pop() if len(units) == 1 else None
     return None
