@@ -33,6 +33,7 @@ def measures(grid: Grid) -> dict[int, tuple[str, str]]:
 
 
 def wide_positions(grid: Grid, found: dict[int, tuple[str, str]], rois: list[str]) -> np.ndarray | None:
+    """The centre of each ROI, if it was measured."""
     column_of = {key: column for column, key in found.items()}
     for axes in CENTRES:
         if all((axis, roi) in column_of for roi in rois for axis in axes):

@@ -35,6 +35,7 @@ class Layout:
 
 
 def find_layout(rows: Rows) -> Layout:
+    """Where the numbers start in the first rows of a file, and what names their columns."""
     widths = rows.fields.list.len().to_numpy().astype(int)
     flat = padded(rows, widths.max())
     kinds = kinds_of(flat).reshape(len(widths), -1)

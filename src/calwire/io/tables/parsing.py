@@ -244,9 +244,8 @@ def _read_parquet(path: Path) -> Grid:
     rows = table.height
     names = ["" if name.startswith("__index_level_") else name for name in table.columns]
     remarks, texts, exact = [""] * len(names), {}, {}
-    values = np.empty(
-        (len(names), rows), precision_for(table.head(100).select(pl.selectors.numeric()).to_numpy())
-    )
+    dtype = precision_for(table.head(100).select(pl.selectors.numeric()).to_numpy())
+    values: np.ndarray = np.empty((len(names), rows), dtype)
     for column, series in enumerate(table):
         if series.dtype == pl.Duration:
             series, remarks[column] = series.dt.total_microseconds(), "us"

@@ -166,6 +166,7 @@ def separator_of(text: str) -> str:
 
 
 def split(text: str, separator: str, first_line: int = 1) -> Rows:
+    """The fields of each line that is neither blank nor a comment."""
     lines = pl.Series(text.split("\n"))
     numbers = np.arange(len(lines)) + first_line
     # Without the space it may be a spreadsheet's error, such as #N/A.

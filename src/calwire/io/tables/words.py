@@ -54,6 +54,7 @@ def is_named(name: str, meaning: frozenset[str]) -> bool:
 
 
 def is_summary(name: str) -> bool:
+    """Whether the name is that of a statistic over cells or frames, such as "Mean of all ROIs"."""
     words = set(words_in(name))
     # AVG is a neuron of C. elegans.
     return name != "AVG" and bool(words & SUMMARY) and words <= SUMMARY | OVERALL
@@ -75,5 +76,6 @@ def pattern(name: str) -> str:
 
 
 def listed(names: list[str]) -> str:
+    """The first few names in quotes, for a message."""
     more = f" and {len(names) - 6} more" if len(names) > 6 else ""
     return ", ".join(repr(name[:40]) for name in names[:6]) + more
