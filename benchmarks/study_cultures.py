@@ -28,10 +28,13 @@ class Culture:
     clustering: float = 0.2
     burst_rate: float = 0.1
     batch: int = 0
+    # These two act after the tuning, and leave the burst rate to go where it will.
+    drive: float = 1.0  # a factor on the rate of outside input
+    removed: float = 0.0  # the share of the links that is taken away
 
     def spikes(self, index: int, cache: Path) -> Spikes:
         name = f"{self.cells}-{self.links:g}-{self.clustering:g}-{self.burst_rate:g}-{self.batch}-{index}"
-        file = cache / f"{name}.pickle"
+        file = cache / f"{name}-{self.drive:g}-{self.removed:g}.pickle"
         if file.exists():
             return pickle.loads(file.read_bytes())
         rng = np.random.default_rng(zlib.crc32(name.encode()))
@@ -40,6 +43,11 @@ class Culture:
         links[rng.permutation(self.cells) < BLOCKED_SHARE * self.cells] = False
         network = Network(links * 7 * WEIGHT_PER_PICOAMPERE)
         network = tune_to_burst_rate(network, self.burst_rate, modules, rng)
+        network = replace(
+            network,
+            weights=network.weights * (rng.random(links.shape) >= self.removed),
+            drives=tuple(replace(each, rate=each.rate * self.drive) for each in network.drives),
+        )
         spikes = run(network, LONGEST_SECONDS + WARM_UP_SECONDS, rng)
         file.write_bytes(pickle.dumps(spikes))
         return spikes

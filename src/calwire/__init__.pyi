@@ -10,7 +10,7 @@ from .io.readers import load as load
 from .io.result_folder import load_result as load_result
 from .io.wiring import load_wiring as load_wiring
 from .simulation import simulate as simulate
-from .study.running import compare as compare
+from .workflows.comparison import compare as compare
 from .workflows.reporting import write_report as write_report
 
 __version__: str

@@ -15,8 +15,9 @@ from calwire.core.result import Result
 from calwire.errors import InputError
 from calwire.inference.evaluation import evaluate
 from calwire.report import accuracy_figures, activity_figures, network_figures
+from calwire.report.comparison_figures import comparison
 
-__all__ = ["activity", "matrix", "network", "roc", "trace"]
+__all__ = ["activity", "comparison", "matrix", "network", "roc", "trace"]
 
 
 def network(

@@ -1,59 +1,25 @@
 """Studies from their table to their report, on tiny recordings."""
 
-from pathlib import Path
-
 import numpy as np
 import polars as pl
 import pytest
-from scipy.signal import lfilter
-from typer.testing import CliRunner
 
 import calwire
-from calwire.cli import app
-from calwire.study.matching import Matching, Signal, matched
-from calwire.study.table import conditions_of, read_study
-
-
-def traces(seed, links=6, firing=0.01, frames=4000, noise=0.02):
-    """Twelve cells at 20 Hz. Each of the first even cells drives the next."""
-    rng = np.random.default_rng(seed)
-    spikes = (rng.random((frames, 12)) < firing).astype(float)
-    for source in range(0, 2 * links, 2):
-        spikes[:, source + 1] *= rng.random(frames) < 0.2
-        spikes[1:, source + 1] += spikes[:-1, source] * (rng.random(frames - 1) < 0.8)
-    return lfilter([0.3], [1, -0.9], spikes, axis=0) + rng.normal(0, noise, spikes.shape)
-
-
-def write_study(folder, units=4, control=None, patient=None):
-    lines = ["path,condition,unit"]
-    for seed in range(2 * units):
-        condition, recipe = ("patient", patient) if seed < units else ("control", control)
-        np.save(folder / f"{seed}.npy", traces(seed, **recipe or {}))
-        lines.append(f"{seed}.npy,{condition},donor {seed}")
-    return table(folder, "\n".join(lines))
-
-
-def table(folder, text):
-    (folder / "study.csv").write_text(text + "\n", "utf-8")
-    return folder / "study.csv"
-
-
-def run(study, *options, exit_code=0):
-    command = ["compare", str(study), "-o", str(study.parent / "out"), "--rate", "20", *options]
-    outcome = CliRunner().invoke(app, command, catch_exceptions=False)
-    assert outcome.exit_code == exit_code, outcome.output
-    return outcome.output
+from calwire.study import work
+from calwire.workflows import comparison as workflow
+from tests.study.made_up import run, table, traces, write_study
 
 
 def test_lost_links_are_found_although_the_recordings_are_shorter(tmp_path):
     output = run(write_study(tmp_path, 5, control={"frames": 6000}, patient={"links": 1}))
     assert "Wiring differs in patient." in output
-    assert "length: 200 s in patient, 300 in control" in output
+    assert "are shorter than those of control (200 against 300 s)" in output
     density = pl.read_csv(tmp_path / "out/comparison.csv").row(
         by_predicate=pl.col("measure") == "density", named=True
     )
     assert density["low"] < density["difference"] < density["high"] < 0
-    assert pl.read_csv(tmp_path / "out/recordings.csv").height == 10
+    recorded = pl.read_csv(tmp_path / "out/recordings.csv").filter(condition="control")
+    assert density["reference_mean"] == pytest.approx(recorded["density"].mean())
     assert "cut to their first 200 s" in (tmp_path / "out/report.html").read_text("utf-8")
     assert "Skipped" in run(tmp_path / "study.csv")
     np.save(tmp_path / "0.npy", traces(99))
@@ -62,13 +28,13 @@ def test_lost_links_are_found_although_the_recordings_are_shorter(tmp_path):
 
 def test_noise_is_named_and_is_no_change_in_wiring(tmp_path):
     found = calwire.compare(write_study(tmp_path, patient={"noise": 0.06}), rate=20)
-    assert found.contrasts[0].differences[0].startswith("noise")
+    assert "are noisier" in found.contrasts[0].confounds[0]
     assert found.table.filter(family="wiring")["p_corrected"].min() > 0.05
 
 
 def test_a_silenced_culture_is_a_change_in_activity(tmp_path):
     found = calwire.compare(write_study(tmp_path, 5, patient={"firing": 0}), rate=20)
-    assert "active_share" in found.changed("activity")
+    assert {"active_share", "event_rate"} <= set(found.changed("activity"))
     assert "5 of 5 recordings of patient" in found.contrasts[0].untested["wiring"]
 
 
@@ -81,7 +47,7 @@ def test_activity_is_compared_where_wiring_cannot_be_resolved(tmp_path):
 
 
 def test_too_few_units_get_no_p_value(tmp_path):
-    assert "It takes 4 in each condition, or 6" in run(write_study(tmp_path, 3), "--activity-only")
+    assert "it takes 4 in each condition, or 6" in run(write_study(tmp_path, 3), "--activity-only")
     written = pl.read_csv(tmp_path / "out/comparison.csv")
     assert written["p"].count() == written["p_corrected"].count() == 0 < written["difference"].count()
 
@@ -112,75 +78,127 @@ def test_three_conditions_and_labels_that_stay_text(tmp_path):
     assert "Choose from" in run(study, "--reference", "none", "--overwrite", exit_code=2)
 
 
-def test_a_table_as_a_spreadsheet_saves_it(tmp_path):
-    text = "\ufeffFile;Group;Donor ID;Plate;Frame rate (Hz);Notes\r\n"
-    text += "a\\1.csv; drug ;01;1;7,5;\r\nb.csv;WT;1;1;;ok\r\n;;;;;"
-    first, second = entries = read_study(table(tmp_path, text), rate=20)
-    assert (first.source.path, first.condition, first.unit, first.block) == (
-        tmp_path / "a/1.csv",
-        "drug",
-        "01",
-        "1",
+def test_blocked_synapses_lower_the_event_rate_and_the_density():
+    """Without bursts the peaks shrink, which must not be taken for a noisier camera."""
+    from calwire.simulation import Camera, Network, film, run
+
+    rng, seconds = np.random.default_rng(0), 300
+    baseline, _ = calwire.simulate(40, 6 * seconds, rate=20)
+    traces = film(
+        run(Network(np.zeros((40, 40))), 6 * seconds, rng), baseline.positions, Camera(rate=20), rng
     )
-    assert (first.source.rate, second.source.rate, second.unit) == (7.5, 20, "1")
-    assert conditions_of(entries, None) == ["WT", "drug"]
+    blocked = calwire.Recording(traces, 20, baseline.positions)
+    study = [
+        {"recording": whole.cut(20 * seconds * unit, 20 * seconds * (unit + 1)), "group": name, "unit": unit}
+        for name, whole in (("baseline", baseline), ("blocked", blocked))
+        for unit in range(6)
+    ]
+    found = calwire.compare(study)
+    for row in found.table.filter(pl.col("measure").is_in(["event_rate", "density"])).iter_rows(named=True):
+        recorded = (
+            found.recordings.group_by("condition")
+            .agg(pl.mean(row["measure"]))
+            .sort("condition")[row["measure"]]
+        )
+        assert (row["reference_mean"], row["condition_mean"]) == pytest.approx(recorded.to_list())
+        assert (row["verdict"], row["difference"] < 0) == ("changed", True)
 
 
-def test_a_workbook(tmp_path):
-    pytest.importorskip("xlsxwriter")
-    pl.DataFrame({"path": ["a", "b"], "condition": ["x", "y"], "unit": [1, 2]}).write_excel(
-        tmp_path / "s.xlsx"
-    )
-    assert [entry.unit for entry in read_study(tmp_path / "s.xlsx")] == ["1", "2"]
+@pytest.fixture
+def epochs(tmp_path):
+    """Six cultures in one file each. The drug triples the firing, and washes out."""
+    lines = ["path,condition,culture,plate,start,stop,dose"]
+    for culture in range(6):
+        parts = [
+            traces(10 * culture + at, 0, firing, 1200) for at, firing in enumerate((0.008, 0.024, 0.008))
+        ]
+        np.save(tmp_path / f"{culture}.npy", np.vstack(parts))
+        for at, condition in enumerate(("baseline", "drug", "washout")):
+            lines.append(
+                f"{culture}.npy,{condition},c{culture},{'AB'[culture % 2]},{60 * at},{60 * at + 60},{at}"
+            )
+    return table(tmp_path, "\n".join(lines))
 
 
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("path,condition\na,x\nb,y", "no column 'unit'"),
-        ("path,condition,unit", "lists no recordings"),
-        ("path,condition,unit\na,x,1\n./a,y,2", "Lines 2 and 3 both list"),
-        ("path,condition,unit\na,x,1\nb,y,", "Line 3 has no unit"),
-        ("path,condition,unit\na,x,1\nb,c,y,2", "Line 3 has more fields"),
-        ("path,condition,donor,culture\na,x,1,1\nb,y,2,2", "could both be the unit"),
-        ("path,condition,unit\na,x,d1\nb,y,D1", "differ only in capitals"),
-        ("path,condition,unit,rate\na,x,1,fast\nb,y,2,3", "frame rate 'fast'"),
-        ("path,condition,unit\na,x,1\nb,x,2", "only the condition 'x'"),
-    ],
-)
-def test_a_faulty_table_is_refused_with_its_cause(tmp_path, text, message):
-    assert message in run(table(tmp_path, text), exit_code=2)
-    assert not Path(tmp_path / "out").exists()
+def test_baseline_drug_and_washout_in_six_cultures(epochs):
+    found = calwire.compare(epochs, rate=20, activity_only=True)
+    rates = found.table.filter(measure="event_rate")
+    assert rates.select("condition", "verdict").rows() == [
+        ("drug", "changed"),
+        ("washout", "no clear change"),
+    ]
+    assert rates["reference_mean"][0] == pytest.approx(0.16, rel=0.2)
+    assert rates["condition_mean"][0] == pytest.approx(0.48, rel=0.3)
+    points = found.contrasts[0].points["event_rate"]
+    assert {(point.unit, point.block) for point in points} == {(f"c{at}", "AB"[at % 2]) for at in range(6)}
+    drawn = [point.value for point in points if point.condition == "drug"]
+    assert np.mean(drawn) == pytest.approx(rates["condition_mean"][0])
+    output = run(epochs, "--activity-only", "--contrast", "washout vs drug")
+    assert "6 units of washout against 6 of drug, 6 of them paired" in output
+    assert "Activity differs in washout." in output
 
 
-def test_matching_gives_what_a_poorer_camera_would():
-    recording, rng = calwire.Recording(traces(0), 20), np.random.default_rng(0)
-    picked, _ = matched(recording, Matching(rate=10, seconds=100), rng)
-    assert (picked.rate, picked.seconds) == (10, 100)
-    np.testing.assert_array_equal(picked.traces, recording.traces[1:2000:2])
-    averaged, _ = matched(recording, Matching(rate=5, averaged=True), rng)
-    np.testing.assert_allclose(averaged.traces, recording.traces.reshape(-1, 4, 12).mean(axis=1), atol=1e-6)
-    target = Signal.of(calwire.Recording(traces(0, noise=0.05), 20)).relative_noise
-    noisy, reached = matched(recording, Matching(noise=target), rng)
-    assert reached.relative_noise == pytest.approx(target, rel=0.04)
-    assert np.std(noisy.traces - traces(0, noise=0)) == pytest.approx(0.05, rel=0.15)
+def test_a_trend_needs_fewer_units_than_a_contrast():
+    study = [
+        {"recording": calwire.Recording(traces(dose + unit, 0, firing, 1200), 20), "dose": dose, "unit": unit}
+        for dose, firing in ((100, 0.03), (0, 0.004), (30, 0.02), (10, 0.01))
+        for unit in range(3)
+    ]
+    found = calwire.compare(study, trend="dose", activity_only=True)
+    assert found.contrasts[0].conditions == ("0", "10", "30", "100")
+    assert "event_rate" in found.changed("activity")
+    assert "Event rate rises with dose." in workflow.render_comparison(found)
 
 
-@pytest.mark.parametrize(("shared", "least", "most"), [(False, -0.02, 0.02), (True, 0.25, 0.5)])
-def test_added_noise_can_be_shared_as_the_recordings_own_is(shared, least, most):
-    """Its own correlates at 0.5, which the choice of quiet frames understates."""
-    rng = np.random.default_rng(0)
-    recording = calwire.Recording(traces(0, firing=0.003) + rng.normal(0, 0.02, (4000, 1)), 20)
-    noisy, _ = matched(recording, Matching(noise=0.2, shared=shared), rng)
-    added = noisy.traces - recording.traces
-    assert least < np.corrcoef(added.T)[np.triu_indices(12, 1)].mean() < most
-    assert abs(np.corrcoef(added[1:, 0], added[:-1, 0])[0, 1]) < 0.05
+def test_results_and_their_folders_give_what_their_recordings_give(tmp_path):
+    recordings = [calwire.Recording(traces(seed, links=6 * (seed % 2), frames=3000), 20) for seed in range(8)]
+    results = [calwire.infer(recording) for recording in recordings]
+    for seed, result in enumerate(results):
+        result.save(tmp_path / str(seed))
+    labels = {"condition": ["KO", "WT"] * 4, "unit": list(range(8))}
+    direct = calwire.compare(pl.DataFrame({"recording": pl.Series(recordings, dtype=pl.Object), **labels}))
+    numbers = ["measure", "reference_mean", "condition_mean"]
+    for given in (results, [tmp_path / str(seed) for seed in range(8)]):
+        assert calwire.compare({"path": given, **labels}).table[numbers].equals(direct.table[numbers])
+    results[0] = calwire.infer(recordings[0], unmix=False)
+    assert "different methods" in calwire.compare({"path": results, **labels}).contrasts[0].untested["wiring"]
 
 
-def test_matching_keeps_gaps_and_joins_and_drops_silent_cells():
-    values = traces(0)
-    values[1001], values[:, 3] = np.nan, np.random.default_rng(1).normal(0, 0.02, 4000)
-    recording = calwire.Recording(values, 20, joins=[3001])
-    slow, _ = matched(recording, Matching(rate=8, averaged=True), np.random.default_rng(0), active_only=True)
-    assert (slow.frames, slow.joins, "4" in slow.names) == (1600, (1200,), False)
-    assert np.flatnonzero(~slow.valid).tolist() == [400, 1200]
+def test_an_interrupted_or_extended_study_goes_on(epochs, monkeypatch):
+    measured = []
+
+    def summarise(job):
+        measured.append(job)
+        if len(measured) == 4:
+            raise KeyboardInterrupt
+        return work.summarise(job)
+
+    monkeypatch.setattr(workflow, "summarise", summarise)
+    lines = epochs.read_text().splitlines()
+    run(table(epochs.parent, "\n".join(lines[:7])), "--activity-only", exit_code=130)
+    run(epochs, "--activity-only")
+    assert len(measured) == 4 + 3
+    np.save(epochs.parent / "0.npy", traces(99, frames=3600))
+    run(table(epochs.parent, "\n".join(lines[:10])), "--activity-only", "--overwrite")
+    assert len(measured) == 4 + 3 + 3 + 3
+    fresh = calwire.compare(epochs, rate=20, activity_only=True).recordings["event_rate"]
+    assert pl.read_csv(epochs.parent / "out/recordings.csv")["event_rate"].equals(fresh)
+
+
+def test_a_comparison_has_a_report_and_figures(epochs):
+    found = calwire.compare(epochs, rate=20, activity_only=True)
+    calwire.write_report(found, epochs.parent / "page.html")
+    assert "<title>c5, block B: " in (epochs.parent / "page.html").read_text("utf-8")
+    first, _ = calwire.figures.comparison(found, "event_rate").axes
+    drawn = [dots.get_offsets()[0, 1] for dots in first.collections]
+    recorded = found.recordings.filter(pl.col("condition") != "washout")["event_rate"]
+    assert sorted(drawn) == pytest.approx(sorted(recorded))
+    assert len(first.lines) == 6 + 2  # the pairs and the means
+    with pytest.raises(calwire.InputError, match="Choose from: event_rate"):
+        calwire.figures.comparison(found, "density")
+
+
+def test_a_result_that_the_study_lists_is_never_replaced(tmp_path):
+    calwire.infer(calwire.Recording(traces(0, frames=400), 20), "xcorr").save(tmp_path / "out")
+    study = table(tmp_path, "path,condition,unit\nout,a,1\nother.npy,b,2")
+    assert "never replaced" in run(study, "--overwrite", exit_code=2)

@@ -1,4 +1,4 @@
-"""Degrade a recording to a study's common footing, so that the camera cannot pass for the wiring."""
+"""Degrade a recording to what a poorer camera or a shorter session would have given."""
 
 from __future__ import annotations
 
@@ -7,92 +7,51 @@ from dataclasses import dataclass
 import numpy as np
 
 from calwire.core.recording import Recording
-from calwire.methods.resolvable import measure_transients
 from calwire.signals.conditioning import condition
 
-_PEAK_QUANTILE = 0.995
-_SAME_RATE, _SAME_NOISE = 1.02, 1.05
-_MOST_NOISE_FRAMES, _LARGEST_BEND, _QUIET_SHARE = 20_000, 4.5, 0.9
-_NOISE_ROUNDS, _NEAR_ENOUGH = 3, 1.03
+_MOST_NOISE_FRAMES = 20_000
+_LARGEST_BEND = 4.5  # times a cell's median one, which is three standard deviations of its noise
+_QUIET_SHARE = 0.9
 
 
 @dataclass(frozen=True)
 class Matching:
-    """The most that a recording may have of each; None leaves it as it is."""
+    """What to do to one recording. The defaults leave it as it is."""
 
-    rate: float | None = None
+    rate: float | None = None  # the frame rate to slow it to
     averaged: bool = False  # slow frames are means of fast ones, and not a pick among them
-    seconds: float | None = None
-    cells: int | None = None
-    noise: float | None = None  # the least, as a share of the peaks
+    seconds: float | None = None  # the length to cut it to
+    cells: int | None = None  # how many active cells to keep
+    noise: float = 1.0  # the factor by which to raise its noise
     shared: bool = False  # added noise is shared between cells as the recording's own is
-
-    def binding(self, rate: float, seconds: float, cells: float, noise: float) -> Matching:
-        """Without the limits that such a recording already keeps, so that equal work compares equal."""
-        slowed = self.rate is not None and rate > _SAME_RATE * self.rate
-        noisier = self.noise is not None and (slowed or self.noise > _SAME_NOISE * noise)
-        return Matching(
-            self.rate if slowed else None,
-            self.averaged and slowed,
-            self.seconds if self.seconds and seconds > self.seconds else None,
-            self.cells if self.cells and cells > self.cells else None,
-            self.noise if noisier else None,
-            self.shared and noisier,
-        )
-
-
-@dataclass(frozen=True)
-class Signal:
-    """Of each cell: whether it spikes, and its noise in one frame and its peaks in the traces' unit."""
-
-    active: np.ndarray
-    noise: np.ndarray
-    peak: np.ndarray
-
-    @classmethod
-    def of(cls, recording: Recording) -> Signal:
-        conditioned = condition(recording)
-        # The unit is the noise of a step between two means of frames, which smoothing hides less.
-        frames = conditioned.width * recording.rate / conditioned.rate
-        sample = conditioned.traces[:, :: conditioned.width]
-        peak = np.maximum(np.quantile(sample, _PEAK_QUANTILE, axis=1), 1) * conditioned.unit
-        return cls(measure_transients(conditioned).active, conditioned.unit * np.sqrt(frames / 2), peak)
-
-    @property
-    def relative_noise(self) -> float:
-        shares = self.noise / self.peak
-        return float(np.median(shares[self.active] if self.active.any() else shares))
 
 
 def matched(
-    recording: Recording, matching: Matching, rng: np.random.Generator, *, active_only: bool = False
-) -> tuple[Recording, Signal]:
-    """The recording within these limits, and the latest measure of its signal."""
-    signal = Signal.of(recording)
-    cells = np.flatnonzero(signal.active | (not active_only or signal.active.sum() < 2))
+    recording: Recording, matching: Matching, rng: np.random.Generator, active: np.ndarray | None = None
+) -> Recording:
+    """The degraded recording. Cells are drawn from the indices `active`, or else from all."""
     if matching.cells is not None:
-        cells = np.sort(rng.permutation(cells)[: matching.cells])
-    if len(cells) < recording.cells:
-        recording = recording.select(cells)
+        drawn = rng.permutation(np.arange(recording.cells) if active is None else active)
+        recording = recording.select(np.sort(drawn[: matching.cells]))
     if matching.seconds is not None:
-        recording = _first(recording, matching.seconds)
+        frames = round(matching.seconds * recording.rate)
+        recording = recording.cut(0, int(np.searchsorted(np.cumsum(recording.valid), frames)) + 1)
     if matching.rate is not None:
         recording = _slowed(recording, matching.rate, matching.averaged)
-    if matching.rate is not None or (matching.noise is not None and len(cells) < len(signal.active)):
-        signal = Signal.of(recording)
-    # Noise also raises the peaks and is partly taken for decay, so one addition falls short.
-    for _ in range(_NOISE_ROUNDS):
-        if matching.noise is None or matching.noise <= _NEAR_ENOUGH * signal.relative_noise:
-            break
-        added = signal.noise * np.sqrt((matching.noise / signal.relative_noise) ** 2 - 1)
+    if matching.noise > 1:
         traces = rng.standard_normal(recording.traces.shape, np.float32)
         if matching.shared:
             _share(traces, recording, rng)
-        traces *= added.astype(np.float32)
+        traces *= (_frame_noise(recording) * np.sqrt(matching.noise**2 - 1)).astype(np.float32)
         traces += recording.traces
         recording = recording.replace(traces=traces)
-        signal = Signal.of(recording)
-    return recording, signal
+    return recording
+
+
+def _frame_noise(recording: Recording) -> np.ndarray:
+    """Each cell's noise in one frame, from steps between means of frames, which smoothing hides less."""
+    conditioned = condition(recording)
+    return conditioned.unit * np.sqrt(conditioned.width * recording.rate / conditioned.rate / 2)
 
 
 def _share(noise: np.ndarray, recording: Recording, rng: np.random.Generator) -> None:
@@ -106,22 +65,11 @@ def _share(noise: np.ndarray, recording: Recording, rng: np.random.Generator) ->
     if not len(cells):
         return
     bends = np.clip(bends[:, cells] / typical[cells], -_LARGEST_BEND, _LARGEST_BEND)
-    unrest = np.abs(bends).mean(axis=1)
-    bends = bends[unrest <= np.quantile(unrest, _QUIET_SHARE)]
+    size = np.abs(bends).mean(axis=1)
+    bends = bends[size <= np.quantile(size, _QUIET_SHARE)]
     bends /= np.sqrt(np.mean(bends**2, axis=0)) + np.float32(1e-12)
     signs = rng.choice(np.array([-1, 1], np.float32), (len(noise), 1))
     noise[:, cells] = signs * bends[rng.integers(len(bends), size=len(noise))]
-
-
-def _first(recording: Recording, seconds: float) -> Recording:
-    """Up to the frame that completes this much valid time."""
-    stop = int(np.searchsorted(np.cumsum(recording.valid), round(seconds * recording.rate))) + 1
-    return recording.replace(
-        traces=recording.traces[:stop],
-        keep=recording.keep[:stop],
-        joins=[join for join in recording.joins if join < stop],
-        times=None,
-    )
 
 
 def _slowed(recording: Recording, rate: float, averaged: bool) -> Recording:
@@ -139,5 +87,5 @@ def _slowed(recording: Recording, rate: float, averaged: bool) -> Recording:
         rate=rate,
         keep=recording.history[last] >= (sizes - 1 if averaged else 0),
         joins=joins[(joins > 0) & (joins < len(last))],
-        times=None,
+        times=recording.times[edges[:-1]],
     )

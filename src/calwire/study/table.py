@@ -3,136 +3,234 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+from math import inf, isnan
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from calwire.errors import InputError
-from calwire.io.source import Source
-from calwire.io.stored import naming
-from calwire.io.tables import text
-from calwire.io.tables.picks import Picks
+import narwhals
+import polars as pl
 
-# A column's own name comes first, and wins over the others.
-HEADINGS = {
-    "path": ("path", "file", "filename", "recording"),
-    "condition": ("condition", "group"),
-    "unit": ("unit", "culture", "animal", "donor"),
-    "block": ("block", "plate", "batch"),
-    "rate": ("rate", "frame rate", "fps"),
-    "positions": ("positions",),
-    "series": ("series",),
-}
-MEANINGS = {
-    "path": "each recording's file or folder",
-    "condition": "the group of each recording",
-    "unit": "the culture, animal or donor of each recording, since wells from one are not independent",
-}
-CONTROLS = re.compile(r"(controls?|ctrl|ctl|vehicle|dmso|untreated|baseline|healthy|wt|wild.?type)", re.I)
+from calwire.core.covariates.columns import as_seconds
+from calwire.core.recording import Recording
+from calwire.core.result import Result
+from calwire.errors import InputError
+from calwire.io.source import Source, parse_periods
+from calwire.io.stored import naming
+from calwire.io.tables.frames import LINE, numbers_in, read_table
+from calwire.io.writing import read_manifest
+from calwire.study.headings import HEADINGS, REQUIRED, find_columns
+from calwire.study.work import Input
+
+LARGEST_TABLE_BYTES = 5_000_000  # tens of thousands of rows; anything larger is a table of traces
+_FILES = ("positions", "stimuli", "behaviour", "labels")
+_PERIODS = ("start", "stop", "exclude")
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One recording of a study. `name` is its path as the table gives it."""
+    """One row of a study. `name` is its path as the table gives it, and `step` its place in a trend."""
 
     name: str
-    source: Source
+    source: Input
     condition: str
     unit: str
     block: str = ""
+    step: float = 0.0
 
 
-def read_study(path: Path, **reading: Any) -> list[Entry]:
-    """The table's rows. `reading` holds the options of `Source` for rows that do not give their own."""
-    with naming(path):
-        with text.opened(path, Picks(has_option=False)) as (stream, size):
-            if size > text.HEAD_BYTES:
-                raise InputError("This is too large for a list of recordings. Give the study's table.")
-            content = text.head(stream) + stream.read()
-        rows = text.split(content, text.separator_of(content))
-        if len(rows.lines) < 2:
+@dataclass(frozen=True)
+class Study:
+    entries: list[Entry]
+    name: str = "Study"
+    trend: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def files(self) -> list[Path]:
+        """Every file and folder that the rows name."""
+        sources = [entry.source for entry in self.entries]
+        files = [path for each in sources if isinstance(each, Source) for path in each.files]
+        return list(dict.fromkeys([*files, *(each for each in sources if isinstance(each, Path))]))
+
+
+@dataclass(frozen=True)
+class _Row:
+    place: str  # for messages, such as "line 3"
+    entry: Entry
+    recording: object  # equal in rows that take their frames from the same traces
+    epoch: tuple[float, float]
+
+
+def read_study(study: Any, trend: str | None = None, **reading: Any) -> Study:
+    """Read a path or a data frame. `reading` holds the arguments of `Source` for rows that give none."""
+    path = Path(study) if isinstance(study, str | PathLike) else None
+    with naming(path) if path else nullcontext():
+        if path and path.is_file() and path.stat().st_size > LARGEST_TABLE_BYTES:
+            raise InputError("This is too large for a list of recordings. Give the study's table.")
+        source, held = (path, []) if path else _without_objects(study)
+        words = {heading.split()[0] for headings in HEADINGS.values() for heading in headings}
+        table = read_table(source, words, as_text=True, lines=True)
+        columns, unused = find_columns(table.drop(LINE).columns, trend)
+        if table.is_empty():
             raise InputError("The table lists no recordings. Give a header, and a row for each recording.")
-        header, *body = ([field.strip().strip('"') for field in row] for row in rows.fields.to_list())
-        columns = _columns(header)
-        entries = []
-        first_line: dict[tuple[Path, str | None], int] = {}
-        for line, row in zip(rows.lines[1:].tolist(), body, strict=True):
-            if any(row[len(header) :]):
-                raise InputError(f"Line {line} has more fields than the header. Quote any that hold a comma.")
-            fields = {role: row[at] if at < len(row) else "" for role, at in columns.items()}
-            entry = _entry(fields, line, path.parent, reading)
-            identity = (entry.source.path.resolve(), entry.source.series)
-            if first_line.setdefault(identity, line) != line:
-                raise InputError(
-                    f"Lines {first_line[identity]} and {line} both list {entry.name}. List it only once."
-                )
-            entries.append(entry)
+        rows = []
+        for index, fields in enumerate(_fields(table, columns)):
+            place = f"{'line' if path else 'row'} {table[LINE][index]}"
+            if held and held[index] is not None:
+                fields["path"] = held[index]
+            rows.append(_row(place, fields, path.parent if path else Path(), reading))
+        _refuse_repeats(rows)
+        entries = [row.entry for row in rows]
         for role in ("condition", "unit", "block"):
             _refuse_near_twins(role, [getattr(entry, role) for entry in entries])
-    return entries
+    notes = [f"These columns of the table were not used: {', '.join(unused)}."] if unused else []
+    return Study(entries, path.stem if path else "Study", columns.get("trend"), notes)
 
 
-def conditions_of(entries: Sequence[Entry], reference: str | None) -> list[str]:
-    """The reference first: as given, or else the one named like a control, or else the table's first."""
-    conditions = list(dict.fromkeys(entry.condition for entry in entries))
-    listed = ", ".join(map(repr, conditions))
-    if len(conditions) < 2:
-        raise InputError(f"The study has only the condition {listed}. It takes two or more to compare.")
-    if reference is None:
-        reference = next(filter(CONTROLS.fullmatch, conditions), conditions[0])
-    if reference not in conditions:
-        raise InputError(f"The reference {reference!r} is not a condition. Choose from: {listed}.")
-    return [reference, *(condition for condition in conditions if condition != reference)]
+def _without_objects(study: Any) -> tuple[Any, list[Recording | Result | None]]:
+    """A table of plain values, and the Recording or Result that each of its rows held."""
+    if isinstance(study, Mapping):
+        columns = {name: list(values) for name, values in study.items()}
+    elif isinstance(study, Sequence) and all(isinstance(row, Mapping) for row in study):
+        columns = {
+            name: [row.get(name) for row in study] for name in {name: 0 for row in study for name in row}
+        }
+    elif isinstance(frame := narwhals.from_native(study, pass_through=True), narwhals.DataFrame):
+        columns = {}
+        for each in frame.iter_columns():
+            rows = zip(each.to_list(), each.is_null().to_list(), strict=True)
+            columns[each.name] = [None if null else value for value, null in rows]
+    else:
+        raise InputError(
+            "Give a study as the path of its table, a data frame or a list of dicts, "
+            f"not as {type(study).__name__}."
+        )
+    held: list[Recording | Result | None] = [None] * max(map(len, columns.values()), default=0)
+    for values in columns.values():
+        for index, value in enumerate(values):
+            if isinstance(value, Recording | Result):
+                held[index], value = value, None
+            values[index] = _as_text(value)
+    return {str(name): pl.Series(values, dtype=pl.String) for name, values in columns.items()}, held
 
 
-def _columns(header: list[str]) -> dict[str, int]:
-    names = [re.sub(r"[\s_]+(id|\(?hz\)?)$", "", name.casefold()).replace("_", " ") for name in header]
-    columns = {}
-    for role, headings in HEADINGS.items():
-        found = [at for at, name in enumerate(names) if name == role]
-        found = found or [at for at, name in enumerate(names) if name in headings]
-        if len(found) > 1:
-            raise InputError(
-                f"The columns {header[found[0]]!r} and {header[found[1]]!r} could both be the {role}. "
-                f"Name only the right one {role!r}."
-            )
-        if found:
-            columns[role] = found[0]
-        elif role in MEANINGS:
-            raise InputError(
-                f"There is no column {role!r}. Add one that names {MEANINGS[role]}. "
-                f"It may be headed {', '.join(headings[:-1])} or {headings[-1]}."
-            )
-    return columns
+def _as_text(value: Any) -> str | None:
+    if isinstance(value, list | tuple):  # periods
+        return ",".join(
+            ":".join(map(str, each)) if isinstance(each, list | tuple) else str(each) for each in value
+        )
+    if isinstance(value, float):
+        return None if isnan(value) else str(value).removesuffix(".0")
+    return None if value is None else str(value).strip()
 
 
-def _entry(fields: Mapping[str, str], line: int, folder: Path, reading: Mapping[str, Any]) -> Entry:
-    for role in (*MEANINGS, "block"):
-        if fields.get(role) == "":
-            raise InputError(f"Line {line} has no {role}. Give one in every row.")
+def _fields(table: pl.DataFrame, columns: Mapping[str, str]) -> list[dict[str, Any]]:
+    """Each row's values by their role, with numbers as numbers and without blanks."""
+    values = {role: table[heading] for role, heading in columns.items()}
+    for role in values.keys() & {"rate", "start", "stop", "trend"}:
+        text = values[role].str.replace(r"(?i)\s*hz$", "") if role == "rate" else values[role]
+        values[role] = pl.Series(text.name, numbers_in(table.with_columns(text), text.name))
+        if role in _PERIODS:
+            values[role] = pl.Series(as_seconds(values[role]))
+    rows = pl.DataFrame(values).fill_nan(None).iter_rows(named=True)
+    labels = dict.fromkeys([*REQUIRED, *(columns.keys() & {"block", "trend"})])
+    return [labels | {role: value for role, value in row.items() if value is not None} for row in rows]
 
+
+def _row(place: str, fields: dict[str, Any], folder: Path, reading: Mapping[str, Any]) -> _Row:
     def located(name: str) -> Path:
         return (folder / Path(name.replace("\\", "/")).expanduser()).absolute()
 
-    source = Source(located(fields["path"]), **reading)
-    if rate := fields.get("rate"):
-        if not re.fullmatch(r"\d*[.,]?\d+", number := rate.casefold().removesuffix("hz").strip()):
-            raise InputError(f"Line {line} gives the frame rate {rate!r}. Give a number of Hz.")
-        source = replace(source, rate=float(number.replace(",", ".")))
-    if positions := fields.get("positions"):
-        source = replace(source, positions=located(positions))
-    source = replace(source, series=fields.get("series") or source.series)
-    name = f"{fields['path']} ({fields['series']})" if fields.get("series") else fields["path"]
-    return Entry(name, source, fields["condition"], fields["unit"], fields.get("block", ""))
+    if blank := [role for role, value in fields.items() if value is None]:
+        raise InputError(f"{place.capitalize()} has no {blank[0]}. Give one in every row.")
+    own = {role: fields[role] for role in fields.keys() & {"rate", "series", "start", "stop"}}
+    own |= {role: located(fields[role]) for role in fields.keys() & _FILES}
+    if "exclude" in fields:
+        try:
+            own["exclude"] = (*reading.get("exclude", ()), *parse_periods([fields["exclude"]], folder))
+        except InputError as error:
+            raise InputError(
+                f"{place.capitalize()} holds {fields['exclude']!r} under 'exclude'. That column takes "
+                "seconds to leave out, such as 30:45, or a file of periods. "
+                "To leave out a recording, delete its row."
+            ) from error
+    settings = {name: value for name, value in {**reading, **own}.items() if value not in (None, ())}
+    epoch = (settings.get("start", 0), settings.get("stop", inf))
+    if not 0 <= epoch[0] < epoch[1]:
+        raise InputError(
+            f"{place.capitalize()} runs from {epoch[0]:g} to {epoch[1]:g} s. Give a start of 0 s or more, "
+            "counted from the first frame, and a later stop."
+        )
+    given = fields["path"]
+    source = located(given) if isinstance(given, str) else given
+    recording = (source.resolve() if isinstance(source, Path) else id(source), settings.get("series"))
+    details = [fields["series"]] if "series" in own else []
+    if own.keys() & {"start", "stop"}:
+        details.append(f"{epoch[0]:g} to {epoch[1]:g} s" if epoch[1] < inf else f"from {epoch[0]:g} s")
+    name = (given if isinstance(given, str) else place) + f" ({', '.join(details)})" * bool(details)
+    entry = Entry(
+        name, source, fields["condition"], fields["unit"], fields.get("block", ""), fields.get("trend", 0)
+    )
+    return _Row(place, replace(entry, source=_input(place, source, own, settings)), recording, epoch)
+
+
+def _input(
+    place: str, given: Path | Recording | Result, own: Mapping[str, Any], settings: dict[str, Any]
+) -> Input:
+    if isinstance(given, Path) and read_manifest(given) is None:
+        return Source(given, **settings)
+    periods = {name: settings[name] for name in _PERIODS if name in settings}
+    unusable = [name for name in settings if name in _FILES or (name in own and name not in _PERIODS)]
+    if isinstance(given, Recording):
+        if not unusable:
+            return given.during(**periods)
+        raise InputError(
+            f"{place.capitalize()} holds a Recording, which has been read already, so its {unusable[0]} "
+            "cannot be set here. Give that to calwire.load or calwire.Recording."
+        )
+    if unusable := [*periods, *unusable]:
+        raise InputError(
+            f"{place.capitalize()} holds a finished result, so its {unusable[0]} can no longer be set. "
+            "Give the recording itself."
+        )
+    return given
+
+
+def _refuse_repeats(rows: Sequence[_Row]) -> None:
+    """The same frames must not count twice, nor one recording as two independent units."""
+    by_recording: dict[object, list[_Row]] = {}
+    for row in rows:
+        by_recording.setdefault(row.recording, []).append(row)
+    for first, second in (pair for group in by_recording.values() for pair in combinations(group, 2)):
+        both = f"{first.place.capitalize().replace(' ', 's ')} and {second.place.split()[1]} both list"
+        if max(first.epoch[0], second.epoch[0]) < min(first.epoch[1], second.epoch[1]):
+            raise InputError(
+                f"{both} the same frames of {second.entry.name}. List it only once, or give each row a "
+                "start and a stop that do not overlap."
+            )
+        if first.entry.unit != second.entry.unit:
+            raise InputError(
+                f"{both} one recording, as the units {first.entry.unit!r} and {second.entry.unit!r}. "
+                "Its epochs are not independent: give them the same unit."
+            )
 
 
 def _refuse_near_twins(role: str, labels: Sequence[str]) -> None:
-    """A slip of the shift key would split one donor in two, and count them twice."""
-    spelled: dict[str, str] = {}
+    """A slip in typing would split one donor in two, and count them twice."""
+    spelled: dict[tuple[str, ...], str] = {}
     for label in labels:
-        if (other := spelled.setdefault(label.casefold(), label)) != label:
+        text = re.sub(r"(?<=\w)[\s_.#-]+(?=\w)|\s+", " ", unicodedata.normalize("NFKC", label).casefold())
+        # What lies between two digits matters, as 1-11 is not 11-1; and so does a sign, as Cre+ is not Cre-.
+        text = re.sub(r"(?<!\d) | (?!\d)", "", text)
+        key = (re.sub(r"(?<=[^\W\d])0+(?=\d)", "", text), *re.findall(r"\d\.\d", label))
+        if (other := spelled.setdefault(key, label)) != label:
             raise InputError(
-                f"The {role}s {other!r} and {label!r} differ only in capitals. "
+                f"The {role}s {other!r} and {label!r} differ only in capitals, spacing or punctuation. "
                 "Spell them alike if they are one, and further apart if they are two."
             )

@@ -6,23 +6,17 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from calwire.study.footing import Footing, footings
-from calwire.study.judging import judge_wiring
-from calwire.study.matching import Matching
-from calwire.study.outcome import Contrast
-from calwire.study.statistics import Design, effect, permutation_tests, units_needed
-from calwire.study.work import Summary
+from calwire.study.design import Design
+from calwire.study.statistics import effect, permutation_tests
 
 
 def apart(controls, patients, blocks=None):
-    sides = [False] * controls + [True] * patients
+    sides = [0] * controls + [1] * patients
     return Design.of([f"{unit:03}" for unit in range(len(sides))], blocks or [""] * len(sides), sides)
 
 
 def paired(units):
-    return Design.of(
-        [f"{unit:03}" for unit in range(units)] * 2, [""] * 2 * units, [False] * units + [True] * units
-    )
+    return Design.of([f"{unit:03}" for unit in range(units)] * 2, [""] * 2 * units, [0] * units + [1] * units)
 
 
 def test_two_groups_agree_with_scipy():
@@ -36,7 +30,7 @@ def test_two_groups_agree_with_scipy():
     assert permutation_tests(design, [design.means(values)]).p[0] == pytest.approx(exact.pvalue)
     found, student = effect(design, design.means(values)), stats.ttest_ind(values[5:], values[:5])
     assert (found.low, found.high) == pytest.approx(student.confidence_interval())
-    assert found.standardised == pytest.approx(student.statistic * np.sqrt(1 / 5 + 1 / 7) * (1 - 3 / 39))
+    assert found.hedges_g == pytest.approx(student.statistic * np.sqrt(1 / 5 + 1 / 7) * (1 - 3 / 39))
 
 
 def test_pairs_agree_with_scipy():
@@ -63,8 +57,8 @@ def test_blocks_and_a_covariate_agree_with_brute_force():
         # With the same degrees of freedom, the best fit has the largest t.
         sizes[labels] = -np.linalg.lstsq(np.c_[labels, blocks, 1 - blocks, covariate], values)[1][0]
     expected = np.mean(np.array(list(sizes.values())) >= sizes[tuple(sides)] - 1e-9)
-    design = Design.of(list("abcdefghi"), list(map(str, blocks)), list(map(bool, sides)))
-    assert permutation_tests(design, [design.means(values)], design.means(covariate)).p[0] == pytest.approx(
+    design = Design.of(list("abcdefghi"), list(map(str, blocks)), sides.tolist())
+    assert permutation_tests(design, [design.means(values)], [design.means(covariate)]).p[0] == pytest.approx(
         expected
     )
 
@@ -87,7 +81,7 @@ def test_a_family_of_null_measures_errs_in_one_study_of_twenty(design):
 
 
 def test_wells_of_one_unit_count_once():
-    design = Design.of(["a"] * 12 + ["b"] * 12, [""] * 24, [False] * 12 + [True] * 12)
+    design = Design.of(["a"] * 12 + ["b"] * 12, [""] * 24, [0] * 12 + [1] * 12)
     rows = design.means(np.arange(24.0))
     assert rows.tolist() == [5.5, 17.5]
     assert np.isnan(permutation_tests(design, [rows]).p[0])
@@ -99,49 +93,52 @@ def test_a_block_of_one_condition_gives_no_evidence():
 
 
 @pytest.mark.parametrize("contrasts", [1, 2, 5])
-def test_the_units_asked_for_are_just_enough(contrasts):
-    each, pairs = units_needed(contrasts)
-    for design, enough in (
-        (apart(each, each), 1),
-        (apart(each - 1, each - 1), 0),
-        (paired(pairs), 1),
-        (paired(pairs - 1), 0),
-    ):
-        values = np.random.default_rng(5).normal(100 * design.treated)
+def test_four_units_a_group_or_six_pairs_are_enough_for_any_number_of_contrasts(contrasts):
+    for design, enough in ((apart(4, 4), True), (apart(3, 3), False), (paired(6), True), (paired(5), False)):
+        values = np.random.default_rng(5).normal(100 * design.level)
         corrected = permutation_tests(design, [values], contrasts=contrasts).corrected[0]
         assert corrected <= 0.05 if enough else np.isnan(corrected)
+
+
+def test_six_pairs_still_pay_for_their_contrasts():
+    """Five null contrasts that each passed at 1 in 32 would err in 15% of studies."""
+    design, rng = paired(6), np.random.default_rng(7)
+    found = [permutation_tests(design, [rng.normal(size=12)], contrasts=5).corrected[0] for _ in range(1500)]
+    assert 0.003 < np.mean(np.array(found) <= 0.05) < 0.017
+
+
+def test_uneven_plates_give_the_fall_that_each_plate_shows():
+    """Most controls are on the quiet plate, and most treated wells on the lively one."""
+    blocks, level = list("aaaaaaabbbbbbb"), [0] * 5 + [1] * 2 + [0] * 2 + [1] * 5
+    values = np.repeat([1.0, 0.7, 3.0, 2.01], [5, 2, 2, 5])
+    design = Design.of(list("abcdefghijklmn"), blocks, level)
+    found = effect(design, design.means(values))
+    assert (found.reference_mean, found.condition_mean) == pytest.approx((2, 1.355))
+    assert 0.30 < -found.difference / found.reference_mean < 0.33
+
+
+def test_a_value_without_its_pair_enters_no_mean():
+    values = np.array([1, 2, 1, 2, 50, np.nan])
+    found = effect(paired(3), values)
+    assert (found.reference_mean, found.condition_mean) == pytest.approx((1, 2))
+
+
+def test_a_trend_agrees_with_scipy():
+    level = np.repeat([0, 1, 2], [2, 3, 2])
+    values = np.random.default_rng(8).normal(level)
+    design = Design.of(list("abcdefg"), [""] * 7, level.tolist(), levels=3)
+    line = stats.linregress(level, values)
+    found = effect(design, values)
+    assert (found.reference_mean, found.difference, found.p) == pytest.approx(
+        (line.intercept, 2 * line.slope, line.pvalue)
+    )
+    slopes = [abs(np.dot(values, np.array(each) - 1)) for each in set(permutations(level))]
+    expected = np.mean(np.array(slopes) >= abs(values @ (level - 1)) - 1e-9)
+    assert permutation_tests(design, [values]).p[0] == pytest.approx(expected)
+    assert design.smallest_p() == 2 / len(slopes)
 
 
 def test_equal_values_and_a_covariate_that_is_the_condition_show_nothing():
     design = apart(5, 5)
     assert permutation_tests(design, [np.full(10, 0.1)]).p[0] == 1
-    assert permutation_tests(design, [np.arange(10.0)], design.treated * 2.0).p[0] == 1
-
-
-def summaries(**columns):
-    usual = {"rate": 20, "seconds": 600, "active_cells": 50, "noise": 0.05, "burst_rate": 0.1}
-    usual |= {"density": 0.1, "clustering": 0.2, "reciprocity": 0.2}
-    table = {name: np.broadcast_to(values, 16) for name, values in (usual | columns).items()}
-    return [Summary({name: float(values[row]) for name, values in table.items()}) for row in range(16)]
-
-
-@pytest.mark.parametrize(("real", "verdict"), [(0, "confounded"), (0.05, "changed")])
-def test_bursting_does_not_pass_for_wiring(real, verdict):
-    rng, design, contrast = np.random.default_rng(6), apart(8, 8), Contrast("patient", "control", "")
-    bursting = rng.normal(0.6 * design.treated, 0.2)
-    density = 0.1 + 0.03 * bursting + real * design.treated + rng.normal(0, 0.002, 16)
-    figures = summaries(burst_rate=0.1 * np.exp(bursting), density=density)
-    judge_wiring(contrast, design, figures, {Footing(Matching()): figures}, 1)
-    assert [each.verdict for each in contrast.outcomes] == [verdict, "no clear change", "no clear change"]
-
-
-def test_only_what_goes_with_the_condition_is_matched():
-    design = apart(8, 8)
-    assert footings([design], summaries(rate=[10, 20] * 8)) == [Footing(Matching())]
-    footing, shared = footings(
-        [design], summaries(seconds=np.repeat([600, 300], 8), noise=np.repeat([0.1, 0.05], 8))
-    )
-    assert footing.matching == Matching(seconds=300, noise=0.1)
-    assert shared.matching == Matching(seconds=300, noise=0.1, shared=True)
-    found = footings([design], summaries(active_cells=np.repeat([80, 50], 8)))
-    assert [each.matching.cells for each in found] == [50, None]
+    assert permutation_tests(design, [np.arange(10.0)], [design.level * 2.0]).p[0] == 1
