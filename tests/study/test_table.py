@@ -57,6 +57,7 @@ def test_settings_of_a_row_reach_its_source(tmp_path):
         ("path,condition,unit,start,stop\na,x,1,0,60\na,y,2,60,", "give them the same unit"),
         ("path,condition,unit,start,stop\na,x,1,60,0\nb,y,2,,", "Line 2 runs from 60 to 0 s"),
         ("path,condition,unit,start\na,x,1,5:00\nb,y,2,", "'5:00' under 'start'"),
+        ('path,condition,unit,start\na,x,1,"1,500"\nb,y,2,0', "may mark thousands or decimals"),
         ("path,condition,unit,start frame\na,x,1,5\nb,y,2,5", "counts frames"),
         ("path,condition,unit,exclude\na,x,1,yes\nb,y,2,", "delete its row"),
         ("path,condition,unit\na,x,1\nb,y,", "Line 3 has no unit"),
@@ -88,6 +89,7 @@ def test_a_column_that_looks_like_a_setting_is_never_ignored(heading):
         (["Donor 1", "Donor1"], True),
         (["donor_1", "Donor-01"], True),
         (["A 1-2", "a1_2"], True),
+        (["D1", "D1."], True),
         (["1-11", "11-1"], False),
         (["Cre+", "Cre-"], False),
         (["1.5", "15"], False),
@@ -102,6 +104,11 @@ def test_labels_that_differ_by_a_slip_are_asked_about(units, twins):
             read_study(columns)
     else:
         assert [entry.unit for entry in read_study(columns).entries] == units
+
+
+def test_labels_that_look_the_same_are_one_unit():
+    columns = {"path": ["a", "b"], "condition": ["x", "y"], "unit": ["M\u00fcller 3", "Mu\u0308ller\u00a03"]}
+    assert {entry.unit for entry in read_study(columns).entries} == {"M\u00fcller 3"}
 
 
 def test_what_is_read_already_takes_no_setting_in_silence():

@@ -72,7 +72,8 @@ def _shift(comparison: Comparison, outcome: Outcome) -> str:
     if outcome.trend:
         return f"{name} {'rises' if rose else 'falls'} with {outcome.trend}"
     share = abs(outcome.difference) / outcome.reference_mean if outcome.reference_mean > 0 else _LARGEST_SHARE
-    size = f"{share:.0%} " if share < _LARGEST_SHARE and outcome.condition_mean >= 0 else ""
+    digits = int(share < 0.01 or 0.99 < share < 0.9995)  # so that 0.3% is not 0%, nor 99.7% all
+    size = f"{share:.{digits}%} " if share < _LARGEST_SHARE and outcome.condition_mean >= 0 else ""
     return f"{name} is {size}{'higher' if rose else 'lower'}"
 
 

@@ -85,10 +85,10 @@ def read_study(study: Any, trend: str | None = None, **reading: Any) -> Study:
             if held and held[index] is not None:
                 fields["path"] = held[index]
             rows.append(_row(place, fields, path.parent if path else Path(), reading))
-        _refuse_repeats(rows)
         entries = [row.entry for row in rows]
         for role in ("condition", "unit", "block"):
             _refuse_near_twins(role, [getattr(entry, role) for entry in entries])
+        _refuse_repeats(rows)
     notes = [f"These columns of the table were not used: {', '.join(unused)}."] if unused else []
     return Study(entries, path.stem if path else "Study", columns.get("trend"), notes)
 
@@ -133,7 +133,15 @@ def _as_text(value: Any) -> str | None:
 def _fields(table: pl.DataFrame, columns: Mapping[str, str]) -> list[dict[str, Any]]:
     """Each row's values by their role, with numbers as numbers and without blanks."""
     values = {role: table[heading] for role, heading in columns.items()}
+    for role in values.keys() & {"condition", "unit", "block"}:
+        # Labels that look the same are the same, however their accents and spaces are stored.
+        values[role] = values[role].str.normalize("NFC").str.replace_all(r"\s+", " ")
     for role in values.keys() & {"rate", "start", "stop", "trend"}:
+        if len(unclear := values[role].filter(values[role].str.contains(r"^[1-9]\d{0,2},\d{3}$"))):
+            raise InputError(
+                f"The comma in {unclear[0]!r} under {unclear.name!r} may mark thousands or decimals. "
+                "Write thousands without a mark, and decimals with a point."
+            )
         text = values[role].str.replace(r"(?i)\s*hz$", "") if role == "rate" else values[role]
         values[role] = pl.Series(text.name, numbers_in(table.with_columns(text), text.name))
         if role in _PERIODS:
@@ -225,7 +233,8 @@ def _refuse_near_twins(role: str, labels: Sequence[str]) -> None:
     """A slip in typing would split one donor in two, and count them twice."""
     spelled: dict[tuple[str, ...], str] = {}
     for label in labels:
-        text = re.sub(r"(?<=\w)[\s_.#-]+(?=\w)|\s+", " ", unicodedata.normalize("NFKC", label).casefold())
+        text = unicodedata.normalize("NFKC", label).casefold().strip(".,;:_")
+        text = re.sub(r"(?<=\w)[\s_.#-]+(?=\w)", " ", text)
         # What lies between two digits matters, as 1-11 is not 11-1; and so does a sign, as Cre+ is not Cre-.
         text = re.sub(r"(?<!\d) | (?!\d)", "", text)
         key = (re.sub(r"(?<=[^\W\d])0+(?=\d)", "", text), *re.findall(r"\d\.\d", label))
