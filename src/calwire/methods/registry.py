@@ -42,6 +42,8 @@ class Method:
         Identifies the trained weights that come with the method, so that a result can record them.
     caveat : str
         For a method with an error rate, one sentence on where that rate comes from.
+    uses_covariates : bool
+        Whether the method allows for the recording's stimuli and behaviour.
     """
 
     name: str
@@ -51,6 +53,7 @@ class Method:
     memory: Callable[..., float] = pair_matrices
     weights_digest: Callable[[], str] | None = None
     caveat: str = ""
+    uses_covariates: bool = False
 
     @property
     def options(self) -> dict[str, Any]:
@@ -95,6 +98,7 @@ METHODS = {
             learned.weights_digest,
             "The error rate is calibrated on simulations and on planted links; "
             "it may be off for data unlike them.",
+            uses_covariates=True,
         ),
         Method(
             "sparse",
