@@ -83,6 +83,13 @@ class Spikes(NamedTuple):
     cells: int
     seconds: float
 
+    def of_cells(self, cells: np.ndarray) -> Spikes:
+        """The spikes of these cells, which are numbered anew in the order given."""
+        number = np.full(self.cells, -1, np.int32)
+        number[cells] = np.arange(len(cells))
+        kept = number[self.cell] >= 0
+        return Spikes(number[self.cell[kept]], self.time[kept], len(cells), self.seconds)
+
 
 def run(network: Network, seconds: float, rng: np.random.Generator, most_hz: float = 100.0) -> Spikes:
     """Simulate the network from rest. A run that averages over ``most_hz`` a cell is cut short."""
