@@ -21,18 +21,19 @@ from calwire.methods.combiners.features import standard_scores
 from calwire.signals import Activity
 from calwire.simulation import simulate
 from training.learned.cameras import shoot
-from training.learned.cultures import FIRST_CHALLENGE
 from training.learned.draws import Draws
-from training.learned.spiking import grow_culture, read_culture
+from training.learned.families import FAMILIES, family_of, grow_culture, read_culture
 from training.learned.store import Arrays, Store
 
 CLUSTERINGS = (0.15, 0.3, 0.45, 0.6)
 BURST_RATES = (0.05, 0.1, 0.2)
 CULTURES = 400
-# For each culture of the challenge's kind there are this many of the varied kinds.
-VARIED_PER_CHALLENGE = 7
+# The cultures take these families in turn.
+MIX = (
+    "suprathreshold", "adapting", "irregular", "near-threshold",
+    "suprathreshold", "adapting", "slow-synapses", "challenge",
+)  # fmt: skip
 MOST_SAMPLES = 1.5e7
-CAMERA_STREAM = 77
 
 
 def plain_cultures(seed: int) -> Iterator[tuple[Recording, np.ndarray]]:
@@ -45,27 +46,26 @@ def plain_cultures(seed: int) -> Iterator[tuple[Recording, np.ndarray]]:
 
 def varied_cultures(store: Store, start: int, stop: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The scores and links of the cultures at these places in an endless mix of every kind."""
-    indices = [_culture_at(place) for place in range(start, stop)]
-    store.fill("cultures", indices, grow_culture)
-    store.fill("combiner-scores", indices, score_culture)
-    return _with_links(store.read("combiner-scores", index) for index in indices)
+    names = [f"{MIX[place % len(MIX)]}_{place}" for place in range(start, stop)]
+    store.fill("cultures", names, grow_culture)
+    store.fill("combiner-scores", names, score_culture)
+    return _with_links(store.read("combiner-scores", name) for name in names)
 
 
-def score_culture(store: Store, index: int) -> Arrays:
+def score_culture(store: Store, name: str) -> Arrays:
     """A culture's scores and links through a random camera; nothing if the methods refuse the recording."""
-    draw = Draws(store.seed, index, CAMERA_STREAM)
-    filmed = shoot(read_culture(store, index), draw, round(draw.scale(80, 600)), np.inf, MOST_SAMPLES)
+    draw = Draws(store.seed, name, "combiners")
+    culture = read_culture(store, name)
+    filmed = shoot(
+        culture, FAMILIES[family_of(name)].cameras, draw, round(draw.scale(80, 600)), np.inf, MOST_SAMPLES
+    )
     try:
         usable = usable_part(filmed.recording)
         scores = standard_scores(Activity(usable.recording))
     except InputError:
         return {}
-    return {"scores": scores, "links": filmed.links[np.ix_(usable.kept, usable.kept)]}
-
-
-def _culture_at(place: int) -> int:
-    group, within = divmod(place, VARIED_PER_CHALLENGE + 1)
-    return group * VARIED_PER_CHALLENGE + within if within < VARIED_PER_CHALLENGE else FIRST_CHALLENGE + group
+    cells = filmed.seen[usable.kept]
+    return {"scores": scores, "links": culture.wiring[np.ix_(cells, cells)] > 0}
 
 
 def _with_links(stored: Iterable[Arrays]) -> Iterator[tuple[np.ndarray, np.ndarray]]:

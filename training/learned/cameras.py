@@ -2,43 +2,53 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+import polars as pl
 
 from calwire.core.recording import Recording
 from calwire.signals.deconvolution import fitted_level
-from calwire.simulation import Camera, Spikes, film
-from training.learned.cultures import BRIEF_BURSTS, WARM_UP, Culture
+from calwire.simulation import Camera, film
+from calwire.simulation.planting import in_order
+from training.learned.culture import WARM_UP, Culture
 from training.learned.draws import Draws
 
 
 @dataclass(frozen=True)
 class Filmed:
     recording: Recording
-    cell: np.ndarray  # of each true spike of an observed cell
+    seen: np.ndarray  # the culture's number for each cell of the recording
+    cell: np.ndarray  # of each true spike of those cells
     position: np.ndarray  # of each, in frames on its own cell's clock
-    links: np.ndarray
 
 
-def shoot(culture: Culture, draw: Draws, most_cells: int, most_seconds: float, most_samples: float) -> Filmed:
-    """Film part or all of a culture through a random camera."""
+def shoot(
+    culture: Culture,
+    cameras: dict[str, float],
+    draw: Draws,
+    most_cells: int = 2000,
+    most_seconds: float = np.inf,
+    most_samples: float = np.inf,
+) -> Filmed:
+    """Film part or all of a culture through a random camera. `cameras` has the chance of each kind."""
     cells = culture.spikes.cells
-    if draw.chance(0.2 if culture.kind in BRIEF_BURSTS else 0.45):
+    if draw.chance(0.3):
         cells = max(
-            5, round(cells * (draw.between(0.5, 0.95) if draw.chance(0.7) else draw.scale(0.06, 0.5)))
+            5, round(cells * (draw.between(0.5, 0.95) if draw.chance(0.85) else draw.scale(0.1, 0.5)))
         )
     seen = draw.rng.permutation(culture.spikes.cells)[: min(cells, most_cells)]
     if draw.chance(0.3):  # a field of view rather than a sample
         seen = np.argsort(np.abs(culture.positions - 0.5).max(axis=1))[: len(seen)]
     positions = culture.positions[seen]
-    camera = _camera(culture.kind, positions, draw)
+    camera = _with_optics(
+        CAMERAS[draw.rng.choice([*cameras], p=[*cameras.values()])](positions, draw), positions, draw
+    )
 
     seconds = min(culture.spikes.seconds, most_seconds, WARM_UP + most_samples / len(seen) / camera.rate)
-    number = np.full(culture.spikes.cells, -1)
-    number[seen] = np.arange(len(seen))
-    kept = (number[culture.spikes.cell] >= 0) & (culture.spikes.time < seconds)
-    spikes = Spikes(number[culture.spikes.cell[kept]], culture.spikes.time[kept], len(seen), seconds)
+    spikes = in_order(culture.spikes.of_cells(seen)._replace(seconds=seconds))
     traces = film(spikes, positions, camera, draw.rng, WARM_UP)
     if not np.any(camera.brightness) and not camera.smoothing and draw.chance(0.12):
         traces = _denoised(traces, camera, draw)
@@ -48,19 +58,25 @@ def shoot(culture: Culture, draw: Draws, most_cells: int, most_seconds: float, m
     # Light gathered over an exposure shows a spike, on average, half that exposure late.
     delay = np.broadcast_to(camera.scan_delay, len(seen))[spikes.cell] - camera.exposure / 2
     position = (spikes.time - WARM_UP) * camera.rate - delay
-    recording = Recording(traces, camera.rate, positions if draw.chance(0.8) else None)
-    return Filmed(recording, spikes.cell, position, culture.links[np.ix_(seen, seen)])
+    covariates = _covariates(culture, seconds) if draw.chance(0.5) else {}
+    recording = Recording(traces, camera.rate, positions if draw.chance(0.8) else None, **covariates)
+    return Filmed(recording, seen, spikes.cell, position)
 
 
-def _camera(kind: str, positions: np.ndarray, draw: Draws) -> Camera:
-    if kind == "full-size":
-        camera = replace(_fast_dye(len(positions), draw), rate=draw.scale(42, 60))
-    elif kind == "dish":
-        camera = _indicator(positions, draw, slow=draw.chance(0.75))
-    elif draw.chance(0.68 if kind in BRIEF_BURSTS else 0.12):
-        camera = _fast_dye(len(positions), draw)
-    else:
-        camera = _indicator(positions, draw, slow=draw.chance(0.55 if kind == "lingering" else 0.25))
+def _covariates(culture: Culture, seconds: float) -> dict[str, pl.DataFrame]:
+    """The stimuli and behaviour within the film, on its clock."""
+    tables = {}
+    for name, rows in {"stimuli": culture.stimuli, "behaviour": culture.behaviour}.items():
+        if rows is not None and len(rows := rows[(rows[:, 0] >= WARM_UP) & (rows[:, 0] < seconds - 1)]) > 2:
+            variables = [f"variable {number}" for number in range(1, rows.shape[1])]
+            columns = ["onset", "duration", "trial_type"] if name == "stimuli" else ["time", *variables]
+            tables[name] = pl.DataFrame(rows, columns, orient="row").with_columns(
+                pl.col(columns[0]) - WARM_UP
+            )
+    return tables
+
+
+def _with_optics(camera: Camera, positions: np.ndarray, draw: Draws) -> Camera:
     spacing = np.sqrt(np.ptp(positions, axis=0).prod() / len(positions)) + 1e-3
     return replace(
         camera,
@@ -69,9 +85,9 @@ def _camera(kind: str, positions: np.ndarray, draw: Draws) -> Camera:
     )
 
 
-def _fast_dye(cells: int, draw: Draws) -> Camera:
+def _dye(positions: np.ndarray, draw: Draws) -> Camera:
     """A synthetic dye that rises at once, in cells that are much alike."""
-    half_saturation, unlike = draw.scale(4, 10), draw.sometimes(0.25, 0, 0.3)
+    cells, half_saturation, unlike = len(positions), draw.scale(4, 10), draw.sometimes(0.25, 0, 0.3)
     noise = 1 / (1 + half_saturation) / (draw.scale(3.2, 7) if draw.chance(0.65) else draw.scale(1.8, 12))
     before_mixing = draw.chance(0.8)
     return Camera(
@@ -86,15 +102,23 @@ def _fast_dye(cells: int, draw: Draws) -> Camera:
     )
 
 
-def _indicator(positions: np.ndarray, draw: Draws, slow: bool) -> Camera:
-    cells, unlike = len(positions), draw.between(0.05, 0.55)
-    rate = draw.scale(2, 14) if slow else draw.scale(12, 45) if draw.chance(0.85) else draw.scale(45, 105)
-    decay = draw.scale(0.5, 3) if slow else draw.scale(0.15, 1.8)
-    rise = min(decay * draw.scale(0.02 if slow else 0.008, 0.2), 0.45)
+def _indicator(positions: np.ndarray, draw: Draws, speed: str) -> Camera:
+    """A protein indicator: "slow" in a dish, "fast" as jGCaMP8, or of the "usual" speed."""
+    cells, unlike, slow = len(positions), draw.between(0.05, 0.55), speed == "slow"
+    rates, decays, rises = {
+        "slow": ((2, 14), (0.5, 3), (0.02, 0.2)),
+        "usual": ((12, 45) if draw.chance(0.9) else (45, 105), (0.2, 1.8), (0.008, 0.2)),
+        "fast": ((22, 65) if draw.chance(0.9) else (15, 105), (0.1, 0.6), (0.006, 0.08)),
+    }[speed]
+    rate, decay = draw.scale(*rates), draw.scale(*decays)
+    rise = min(decay * draw.scale(*rises), 0.45)
     decays = decay * draw.spread(unlike * draw.between(0.2, 0.8), cells)
-    half_saturation, hill = draw.scale(2.5, 16), 1 + draw.sometimes(0.6, 0, 1) ** 2 * 1.3
+    half_saturation, hill = (
+        draw.scale(*((4, 22) if speed == "fast" else (2.5, 16))),
+        1 + draw.sometimes(0.5, 0, 1) ** 2 * 1.3,
+    )
     small_event = 1 / (1 + (half_saturation / 1.3) ** hill)
-    noise = small_event / (draw.scale(3, 35) if slow else draw.scale(1.8, 18))
+    noise = small_event / (draw.scale(3, 35) if slow else draw.scale(2.2, 18))
     noise_each = noise * draw.spread(draw.sometimes(0.4, 0, 0.4), cells)
     before_mixing, raw = draw.sometimes(0.25, 0.2, 1), draw.chance(0.55)
     scanned = draw.chance(0.1 if slow else 0.35)
@@ -122,6 +146,15 @@ def _indicator(positions: np.ndarray, draw: Draws, slow: bool) -> Camera:
         brightness=500 * draw.spread(unlike, cells) * raw,
         smoothing=draw.sometimes(0.3 if slow else 0.1, 0.5, 1.8) / rate,
     )
+
+
+CAMERAS: dict[str, Callable[[np.ndarray, Draws], Camera]] = {
+    "dye": _dye,
+    "challenge": lambda positions, draw: replace(_dye(positions, draw), rate=draw.scale(42, 60)),
+    "slow": partial(_indicator, speed="slow"),
+    "indicator": partial(_indicator, speed="usual"),
+    "fast": partial(_indicator, speed="fast"),
+}
 
 
 def _denoised(traces: np.ndarray, camera: Camera, draw: Draws) -> np.ndarray:

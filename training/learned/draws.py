@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import zlib
+
 import numpy as np
 
 
 class Draws:
-    def __init__(self, *seed: int) -> None:
-        self.rng = np.random.default_rng(seed)
+    def __init__(self, *seed: int | str) -> None:
+        self.rng = np.random.default_rng([zlib.crc32(str(part).encode()) for part in seed])
 
     def chance(self, probability: float) -> bool:
         return bool(self.rng.random() < probability)

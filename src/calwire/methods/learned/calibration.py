@@ -1,34 +1,66 @@
-"""The last correction of the log-odds, which keeps their order.
+"""The last correction of the log-odds, which keeps their order, and each cell's chance of being inhibitory.
 
-The pair networks are a little too sure of themselves on cultures that they were not trained on. This
-correction is fitted on such cultures alone, which are few, so it is linear in a handful of numbers.
+The correction sets each recording's own density of links, and how far its log-odds can be trusted. It is
+fitted on cultures that the pair networks never saw. Those are few, so it is a small function of a few numbers.
 """
 
 from __future__ import annotations
+
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
 from calwire.methods.learned.network import Weights
-from calwire.methods.learned.spike_trains import SpikeTrains
+from calwire.methods.learned.pair_features import EXCITATORY, INHIBITORY, KINDS, PairFeatures
 
-_BEND = -1.0
-
-
-def summary(logits: np.ndarray, trains: SpikeTrains) -> np.ndarray:
-    """A constant, how sure the links are, how many a cell has, and the recording's cells, rate and frames."""
-    links = expit(logits)
-    total = links.sum()
-    sizes = [total / trains.cells + 0.05, trains.cells, trains.rate, trains.frames]
-    return np.array([1, np.sqrt((links**2).sum() / (total + 1)), *np.log(sizes)])
+_KNEE = -1.0
+_RECORDING_FEATURES = ("log cells", "log rate", "log frames", "log cells for each one in the tile")
 
 
-def bent(logits: np.ndarray, correction: np.ndarray) -> np.ndarray:
-    """The correction's last axis holds a shift, and twice the log of the slope on each side of a bend."""
-    offset, slopes = logits - _BEND, np.exp(correction[..., 1:] / 2)
-    return _BEND + correction[..., :1] + np.where(offset < 0, slopes[..., :1], slopes[..., 1:]) * offset
+def summary(logits: np.ndarray, measured: list[PairFeatures]) -> np.ndarray:
+    """How many links of each kind a cell has and how sure they are, and the size of the recording."""
+    numbers = [measured[0].named("whole", name) for name in _RECORDING_FEATURES]
+    for links in expit(logits):
+        total, cells = links.sum(), len(links)
+        numbers += [np.log(total / cells + 0.05), np.sqrt((links**2).sum() / (total + 1))]
+        numbers.append(np.log((links**4).sum() / cells + 0.003))
+    return np.array(numbers, float)
 
 
-def calibrated(logits: np.ndarray, trains: SpikeTrains, weights: Weights) -> np.ndarray:
-    # Far beyond the recordings that it was fitted on, a linear correction cannot be trusted.
-    return bent(logits, summary(logits, trains).clip(weights["least"], weights["most"]) @ weights["slopes"])
+def piecewise_linear(logits: Any, correction: Any) -> Any:
+    """The correction's last axis holds a shift, and twice the log of the slope on each side of a knee."""
+    offset, slopes = logits - _KNEE, np.e ** (correction[..., 1:] / 2)
+    return (
+        _KNEE
+        + correction[..., :1]
+        + slopes[..., :1] * offset.clip(max=0)
+        + slopes[..., 1:] * offset.clip(min=0)
+    )
+
+
+def corrections(summaries: np.ndarray, weights: Weights) -> np.ndarray:
+    """The correction for each kind of link, as (..., kind, 3)."""
+    # Far beyond the recordings that it was fitted on, the correction cannot be trusted.
+    numbers = summaries.clip(weights["least"], weights["most"])
+    return (numbers @ weights["slopes"] + weights["intercepts"]).reshape(*numbers.shape[:-1], len(KINDS), 3)
+
+
+def calibrated(logits: np.ndarray, measured: list[PairFeatures], weights: Weights) -> np.ndarray:
+    found = corrections(summary(logits, measured), weights).astype(np.float32)
+    return np.array([piecewise_linear(logits[kind], found[kind]) for kind in KINDS])
+
+
+def cell_features(probability: np.ndarray) -> np.ndarray:
+    """Each cell's outputs of both kinds, beside those of the recording's other cells, as (cells, features)."""
+    columns = []
+    for kind in (EXCITATORY, INHIBITORY):
+        for power in (1, 3):
+            outputs = np.log([(row**power).sum() + 0.05 for row in probability[kind]])
+            columns += [outputs, np.full(len(outputs), outputs.mean())]
+    return np.column_stack([*columns, np.ones(len(outputs))])
+
+
+def inhibitory_cells(probability: np.ndarray, weights: Weights) -> np.ndarray:
+    """The probability that each cell is inhibitory, from those of the links as (kind, source, target)."""
+    return expit(cell_features(probability) @ weights["cell_type"])

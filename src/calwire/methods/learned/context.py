@@ -1,51 +1,83 @@
-"""Evidence from the network found so far: neighbourhoods, degrees, and what links look like."""
+"""Pair features from the network found so far: neighbourhoods, degrees, and what links look like."""
 
 from __future__ import annotations
 
 import numpy as np
 from scipy.special import expit
 
-from calwire.methods.learned.pair_features import PairFeatures, off_diagonal
+from calwire.methods.learned.pair_features import EXCITATORY, INHIBITORY, PairFeatures, off_diagonal
+
+_BEST_LINKS = 5
 
 
-def graph_evidence(logits: np.ndarray, measured: PairFeatures) -> PairFeatures:
-    cells, links = len(logits), expit(logits)
+def graph_features(logits: np.ndarray, measured: list[PairFeatures]) -> PairFeatures:
+    cells, (links, inhibition) = logits.shape[1], expit(logits)
     density = float(links.sum() / cells**2 + 1e-6)
     clipped = np.clip(logits, -12, 12) / 3
-    np.fill_diagonal(clipped, off_diagonal(clipped).mean())
+    for kind in clipped:
+        np.fill_diagonal(kind, off_diagonal(kind).mean())
 
-    walk = links + links.T + 0.01 * density
-    walk /= np.sqrt(np.outer(*[walk.sum(axis=0)] * 2))
+    walk = walk_matrix(links)
     two_steps = walk @ walk
     np.fill_diagonal(two_steps, 0)
-    four_steps = two_steps @ two_steps
     alike = two_steps / two_steps.sum(axis=0)
 
     def paths(count: np.ndarray) -> np.ndarray:
         return np.log(count + np.float32(0.05)) / 2
 
     def relative(values: np.ndarray) -> np.ndarray:
-        return np.log(values / values.mean() + np.float32(0.05))
+        return np.log(values / (values.mean() + 1e-12) + np.float32(0.05))
 
-    directed = [clipped, 2 * links, _z_scores(clipped, 0), _z_scores(clipped, 1), paths(links @ links)]
-    directed += [relative(alike.T @ links), relative(links @ alike)]
-    mutual = [paths(links.T @ links), paths(links @ links.T), relative(two_steps), relative(four_steps)]
-    mutual.append(_distance_profile(links, measured.mutual[..., -1], density))
-    directed.append(_likeness(links, measured))
+    directed = {
+        "log-odds": clipped[EXCITATORY],
+        "probability": 2 * links,
+        "log-odds among the target's inputs": _z_scores(clipped[EXCITATORY], 0),
+        "log-odds among the source's outputs": _z_scores(clipped[EXCITATORY], 1),
+        "paths of two links": paths(links @ links),
+        "links from the source's neighbours": relative(alike.T @ links),
+        "links to the target's neighbours": relative(links @ alike),
+        "likeness to the links": _likeness(links, measured),
+        "inhibitory log-odds": clipped[INHIBITORY],
+    }
+    mutual = {
+        "shared sources": paths(links.T @ links),
+        "shared targets": paths(links @ links.T),
+        "walks of two steps": relative(two_steps),
+        "walks of four steps": relative(two_steps @ two_steps),
+        "links at this distance": _distance_profile(links, measured[0].named("mutual", "distance"), density),
+    }
+    cell = {}
+    for name, each in {"outputs": links, "inputs": links.T, "inhibitory outputs": inhibition}.items():
+        best = -np.sort(-each, axis=1)[:, :_BEST_LINKS]
+        cell[name] = relative(each.sum(axis=1))
+        cell[f"best {name}"], cell[f"very best of the {name}"] = 2 * best.mean(axis=1), 2 * best[:, 0]
 
-    cell = []
-    for each in (links, links.T):
-        best = -np.sort(-each, axis=1)[:, :5]
-        cell += [relative(each.sum(axis=1)), 2 * best.mean(axis=1), 2 * best[:, 0]]
     sure = links**2 / ((links**2).sum() + 1)
-    whole = [
-        np.log(density * cells + 0.1) - 2, np.log(density + 1e-3) + 2,
-        3 * (links**2).sum() / (links.sum() + 1), 3 * (sure * links.T).sum(),
-        *(each.std() for each in (cell[0], cell[3], mutual[-1], mutual[-2])),
-        *(weights.ravel() @ measured.directed.reshape(cells**2, -1) for weights in (sure, sure.T)),
-        sure.ravel() @ measured.mutual.reshape(cells**2, -1),
-    ]  # fmt: skip
-    return PairFeatures.of(directed, mutual, cell, np.hstack(whole))
+    whole = {"log density": np.log(density + 1e-3) + 2, "reciprocity": 3 * (sure * links.T).sum()}
+    for name, each in {"links": links, "inhibitory links": inhibition}.items():
+        whole[f"{name} a cell"] = np.log(each.sum() / cells + 0.1) - 2
+        whole[f"sure {name} a cell"] = np.log((each**3).sum() / cells + 0.01) / 2
+        whole[f"certainty of {name}"] = 3 * (each**2).sum() / (each.sum() + 1)
+    spreads = cell | mutual
+    for name in ("outputs", "inputs", "walks of four steps", "links at this distance"):
+        whole[f"spread of {name}"] = spreads[name].std()
+    for part in measured:
+        for level, way, weights in (
+            ("directed", "", sure),
+            ("directed", "reversed ", sure.T),
+            ("mutual", "", sure),
+        ):
+            means = weights.ravel() @ getattr(part, level).reshape(cells**2, -1)
+            whole |= {
+                f"{way}links' {name}": mean for name, mean in zip(part.names[level], means, strict=True)
+            }
+    return PairFeatures.of(directed, mutual, cell, whole)
+
+
+def walk_matrix(links: np.ndarray) -> np.ndarray:
+    """One step of a random walk along the links in either direction, in its symmetric form."""
+    walk = links + links.T + np.float32(0.02 / len(links))
+    return walk / np.sqrt(np.outer(*[walk.sum(axis=0)] * 2))
 
 
 def _z_scores(values: np.ndarray, axis: int) -> np.ndarray:
@@ -61,15 +93,17 @@ def _distance_profile(links: np.ndarray, distance: np.ndarray, density: float) -
     return np.interp(place, np.arange(len(profile)), profile)
 
 
-def _likeness(links: np.ndarray, measured: PairFeatures) -> np.ndarray:
+def _likeness(links: np.ndarray, measured: list[PairFeatures]) -> np.ndarray:
     """The features' linear fit to the links found so far, which adapts to dynamics that training lacked."""
-    cells = len(links)
-    directed, mutual = measured.directed.reshape(cells**2, -1), measured.mutual.reshape(cells**2, -1)
-    across = directed.T @ mutual
-    means = np.concatenate([directed.mean(axis=0), mutual.mean(axis=0)])
-    covariance = np.block([[directed.T @ directed, across], [across.T, mutual.T @ mutual]]) / cells**2
-    covariance += (0.01 + 100 / cells**2) * np.eye(len(means)) - np.outer(means, means)
-    centred = (links - links.mean()).ravel() / cells**2
-    slopes = np.linalg.solve(covariance, np.concatenate([centred @ directed, centred @ mutual]))
-    fit = directed @ slopes[: directed.shape[1]] + mutual @ slopes[directed.shape[1] :]
-    return ((fit - fit.mean()) / (2 * fit.std() + 1e-6)).reshape(cells, cells)
+    pairs = links.size
+    blocks = [each.reshape(pairs, -1) for part in measured for each in (part.directed, part.mutual)]
+    weights = np.array([np.ones(pairs), (links - links.mean()).ravel()], np.float32) / pairs
+    means, products = np.hstack([weights @ block for block in blocks])
+    upper = {(i, j): blocks[i].T @ blocks[j] for j in range(len(blocks)) for i in range(j + 1)}
+    order = range(len(blocks))
+    covariance = np.block([[upper[i, j] if i <= j else upper[j, i].T for j in order] for i in order]) / pairs
+    covariance = covariance + (0.01 + 100 / pairs) * np.eye(len(means)) - np.outer(means, means)
+    edges = np.cumsum([block.shape[1] for block in blocks])[:-1]
+    slopes = np.split(np.linalg.solve(covariance, products).astype(np.float32), edges)
+    fit = np.sum([block @ part for block, part in zip(blocks, slopes, strict=True)], axis=0)
+    return ((fit - fit.mean()) / (2 * fit.std() + 1e-6)).reshape(links.shape)

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.linalg import eigvalsh
 
+from calwire._runtime.threads import in_threads
 from calwire.methods.inverse import symmetric_inverse
 from calwire.methods.learned.pair_features import off_diagonal
 
 SHRINKAGE = 3.0
+_LEAST_EIGENVALUE = 0.05
 
 
 def coincidence_score(excess: np.ndarray, expected: np.ndarray) -> np.ndarray:
@@ -19,12 +22,20 @@ def _scales(covariance: np.ndarray) -> np.ndarray:
     return np.sqrt(variance + 0.02 * variance.mean() + 1e-6)
 
 
-def precision_of(covariance: np.ndarray, samples: float, shrinkage: float) -> np.ndarray:
-    """The inverse, with a ridge of ``shrinkage`` times the variance that other cells leave unexplained."""
+def precision_of(
+    covariance: np.ndarray, samples: float, shrinkage: float, *, definite: bool = True
+) -> np.ndarray:
+    """The inverse, with a ridge of ``shrinkage`` times the variance that other cells leave unexplained.
+
+    A difference of covariances may not be positive `definite`, and then gets a ridge that makes it so.
+    """
     scale = np.outer(*[_scales(covariance)] * 2)
     correlation = (covariance / scale).astype(np.float64)
     diagonal = 1.004 + min(0.1 * len(covariance) / (samples + 1), 1)
     np.fill_diagonal(correlation, diagonal)
+    if not definite:
+        diagonal += max(_LEAST_EIGENVALUE - eigvalsh(correlation, subset_by_index=(0, 0))[0], 0)
+        np.fill_diagonal(correlation, diagonal)
     inverse = symmetric_inverse(correlation)
     if shrinkage:
         np.fill_diagonal(correlation, diagonal + shrinkage / np.median(inverse.diagonal()))
@@ -68,3 +79,14 @@ def standardise(scores: np.ndarray) -> tuple[float, float]:
     np.fill_diagonal(scores, 0)
     np.arcsinh(scores, out=scores)
     return float(np.log(spread)), 5 * float(scores.mean())
+
+
+def standardise_all(scores: dict[str, np.ndarray]) -> dict[str, float]:
+    """Standardise each matrix in place, and return the spread and skew of each."""
+    matrices = list(scores.values())
+    hidden = in_threads(lambda index: standardise(matrices[index]), len(matrices), "Scaling features")
+    return {
+        f"{moment} of {name}": value
+        for name, values in zip(scores, hidden, strict=True)
+        for moment, value in zip(("spread", "skew"), values, strict=True)
+    }

@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import pairwise
-
 import numpy as np
 from scipy.special import expit
 
@@ -13,67 +9,69 @@ from calwire.core.links import sample_pairs
 from calwire.core.recording import Recording
 from calwire.methods.classical.partial import partial_scores
 from calwire.methods.estimate import Estimate
-from calwire.methods.learned import MOST_CELLS_WHOLE, MOST_FRAMES_WHOLE
-from calwire.methods.learned.calibration import calibrated
-from calwire.methods.learned.correlations import pair_evidence
+from calwire.methods.learned import MOST_CELLS_WHOLE
+from calwire.methods.learned.calibration import calibrated, inhibitory_cells
 from calwire.methods.learned.network import shipped
-from calwire.methods.learned.rounds import link_logits
-from calwire.methods.learned.spike_estimates import SpikeEstimates, pooled, read_traces
-from calwire.methods.learned.spike_trains import COUNT
-from calwire.methods.resolvable import extent_problems, measure_transients, over_pieces, transient_problems
+from calwire.methods.learned.pair_features import EXCITATORY, INHIBITORY
+from calwire.methods.learned.rounds import link_logits, measured_features
+from calwire.methods.learned.spike_estimates import Pieces, SpikeEstimates, read_traces
+from calwire.methods.learned.spike_trains import COUNT, SpikeTrains
 from calwire.signals import Activity
 from calwire.signals.conditioning import Conditioned, condition
 from calwire.signals.unmixing import unmix
 
 _MOST_WHEN_INACTIVE = 0.05
-
-
-class _Pieces:
-    """A recording's conditioned traces, no more than one piece of them in memory at a time."""
-
-    def __init__(self, recording: Recording) -> None:
-        valid = np.flatnonzero(recording.valid)
-        count = -(-len(valid) // MOST_FRAMES_WHOLE)
-        edges = [0, *(int(valid[piece * len(valid) // count]) for piece in range(1, count)), recording.frames]
-        self._parts = [recording.cut(*ends) for ends in pairwise(edges)] if count > 1 else []
-        self._only = None if self._parts else condition(recording)
-
-    def __iter__(self) -> Iterator[Conditioned]:
-        return iter([self._only]) if self._only else map(condition, self._parts)
+_SHARED_DRIVE_SECONDS = 0.5
+_MOST_CELLS_FOR_SHARED_DRIVE = 500
 
 
 def estimate(activity: Activity) -> Estimate:
-    recording, pieces = activity.recording, _Pieces(activity.recording)
-    looks = [
-        (measure_transients(piece), np.median(piece.ar_coefficient), piece.rate, piece.bleaching)
-        for piece in pieces
-    ]
-    each_transients, retentions, rates, fadings = zip(*looks, strict=True)
-    transients = over_pieces(each_transients)
-    if problems := extent_problems(recording) + transient_problems(transients):
-        scores = sum(_partial_scores(piece, activity) for piece in pieces) / len(looks)
-        return Estimate(np.asarray(scores), unresolved=" ".join(problems), details={"scores": "partial"})
+    pieces, unmixes = Pieces(activity.recording), activity.unmixes(by_default=True)
+    if pieces.problems:
+        scores = sum(_partial_scores(piece, activity) for piece in pieces) / len(pieces)
+        return Estimate(
+            np.asarray(scores), unresolved=" ".join(pieces.problems), details={"scores": "partial"}
+        )
 
-    # Traces of noise alone would distort the description of the whole recording.
-    active, positions, unmixes = transients.active, recording.positions, activity.unmixes(by_default=True)
-    if positions is not None:
-        positions = positions[active] if np.ptp(positions[active], axis=0).any() else None
-    estimates = pooled(
-        read_traces(_only(active, piece), positions, shipped("events"), unmixes) for piece in pieces
-    )
-    del pieces  # as large as the recording
+    estimates, active = pieces.estimate_spikes(shipped("spikes"), unmixes), pieces.transients.active
     trains = estimates.trains
     details = {
-        "rise_seconds": transients.rise,
-        "decay_seconds": float(-1 / rates[0] / np.log(min(np.median(retentions), 0.9999))),
-        "bleaching": float(1 - np.prod(fadings)),
+        "rise_seconds": pieces.transients.rise,
+        "decay_seconds": pieces.decay_seconds,
+        "bleaching": pieces.bleaching,
         "inactive_cells": int(np.sum(~active)),
         **({"scattered_light": float(estimates.crosstalk.sum() / trains.cells)} if unmixes else {}),
         "spikes_per_second": float(trains.population_rate[trains.usable].mean() * trains.rate),
     }
-    probability = _with_inactive(_probabilities(estimates, positions), active)
-    np.fill_diagonal(probability, 0)
-    return Estimate(probability.copy(), probability, details=details)
+    found = _probabilities(estimates)
+    by_cell = inhibitory_cells(found, shipped("calibration"))
+    cell_types = np.full(len(active), by_cell.mean())
+    cell_types[active] = by_cell
+    probability, inhibition = (_with_inactive(found[kind], active) for kind in (EXCITATORY, INHIBITORY))
+    return Estimate(
+        probability.copy(),
+        probability,
+        inhibition=inhibition.astype(np.float32, copy=False),
+        inhibitory_cells=cell_types,
+        shared_drive=shared_drive(trains),
+        details=details,
+    )
+
+
+def shared_drive(trains: SpikeTrains) -> float:
+    """The share of the variance of spike counts that lies in patterns common to many cells.
+
+    Those are the principal components that stand above the Marchenko-Pastur edge of independent cells.
+    """
+    step = -(-trains.cells // _MOST_CELLS_FOR_SHARED_DRIVE)
+    counts = trains.binned(max(round(_SHARED_DRIVE_SECONDS * trains.rate), 1))[::step]
+    counts -= counts.mean(axis=1, keepdims=True)
+    counts /= np.linalg.norm(counts, axis=1, keepdims=True) + 1e-9
+    variances = np.linalg.eigvalsh(counts @ counts.T)
+    shared = variances[variances > (1 + np.sqrt(len(counts) / counts.shape[1])) ** 2]
+    # Each component also holds its part of the cells' private variance.
+    private = (len(counts) - shared.sum()) / max(len(counts) - len(shared), 1)
+    return float(np.clip(1 - private, 0, 1))
 
 
 def _partial_scores(conditioned: Conditioned, activity: Activity) -> np.ndarray:
@@ -82,52 +80,35 @@ def _partial_scores(conditioned: Conditioned, activity: Activity) -> np.ndarray:
     return partial_scores(conditioned)
 
 
-def _only(active: np.ndarray, conditioned: Conditioned) -> Conditioned:
-    """Moves the active cells' traces up in place, since a copy would double the greatest array."""
-    for row, cell in enumerate(np.flatnonzero(active)):
-        if row != cell:
-            conditioned.traces[row] = conditioned.traces[cell]
-    traces = conditioned.traces[: active.sum()]
-    return replace(
-        conditioned,
-        traces=traces,
-        ar_coefficient=conditioned.ar_coefficient[active],
-        unit=conditioned.unit[active],
-    )
-
-
-def _probabilities(estimates: SpikeEstimates, positions: np.ndarray | None) -> np.ndarray:
+def _probabilities(estimates: SpikeEstimates) -> np.ndarray:
     if estimates.trains.cells <= MOST_CELLS_WHOLE:
-        return expit(_logits(estimates, positions).astype(np.float64))
+        return expit(_logits(estimates).astype(np.float64))
     from calwire.methods.learned.tiles import tiled_logits
 
-    def judge_tile(cells: np.ndarray) -> np.ndarray:
-        return _logits(estimates.of_cells(cells), None if positions is None else positions[cells])
-
-    return expit(tiled_logits(estimates.trains, positions, judge_tile))
+    logits = tiled_logits(estimates.trains, estimates.positions, lambda cells: _logits(estimates.tile(cells)))
+    return expit(logits, out=logits)
 
 
-def _logits(estimates: SpikeEstimates, positions: np.ndarray | None) -> np.ndarray:
-    measured = pair_evidence(estimates.trains, estimates.crosstalk, estimates.descriptions, positions)
-    return calibrated(
-        link_logits(estimates.trains, measured, shipped), estimates.trains, shipped("calibration")
-    )
+def _logits(estimates: SpikeEstimates) -> np.ndarray:
+    measured = measured_features(estimates)
+    return calibrated(link_logits(estimates.trains, measured, shipped), measured, shipped("calibration"))
 
 
 def _with_inactive(found: np.ndarray, active: np.ndarray) -> np.ndarray:
     """Nothing is known of an inactive cell, so its pairs get the probability of a typical pair."""
-    if active.all():
-        return found
-    typical = min(np.median(sample_pairs(found)), _MOST_WHEN_INACTIVE)
-    probability = np.full((len(active), len(active)), typical, found.dtype)
-    probability[np.ix_(active, active)] = found
+    probability = found
+    if not active.all():
+        typical = min(np.median(sample_pairs(found)), _MOST_WHEN_INACTIVE)
+        probability = np.full((len(active), len(active)), typical, found.dtype)
+        probability[np.ix_(active, active)] = found
+    np.fill_diagonal(probability, 0)
     return probability
 
 
 def expected_spikes(recording: Recording, unmixes: bool = True) -> np.ndarray:
     """The expected number of spikes in each frame, as (frames, cells). Gaps have none."""
     conditioned = condition(recording)
-    trains = read_traces(conditioned, recording.positions, shipped("events"), unmixes).trains
+    trains = read_traces(conditioned, recording.positions, shipped("spikes"), unmixes)[0]
     spikes = np.zeros(recording.traces.shape, np.float32)
     frame, cell = conditioned.frame[trains.frame], np.repeat(np.arange(trains.cells), np.diff(trains.start))
     binning = round(recording.rate / conditioned.rate)

@@ -1,7 +1,7 @@
-"""Evidence for the likelier pairs, spike by spike.
+"""Pair features from the spike-triggered likelihood, for the pairs that may be links.
 
-At each of the source's spikes a network predicts the target's answer twice, with a link and without. The log
-of the ratio of the two likelihoods, summed over spikes, is the evidence for the link.
+At each of the source's spikes a network predicts the target's response twice, with a link and without. The
+log of the ratio of the two likelihoods, summed over spikes, says whether the link helps to predict it.
 """
 
 from __future__ import annotations
@@ -13,14 +13,25 @@ from scipy.special import expit
 from calwire._runtime.compiling import compiled
 from calwire._runtime.threads import in_threads
 from calwire.methods.learned.network import Weights, predict
-from calwire.methods.learned.pair_features import PairFeatures
+from calwire.methods.learned.pair_features import PairFeatures, conditioning_inputs
 from calwire.methods.learned.spike_trains import SpikeTrains
-from calwire.methods.learned.triggered import ANSWER_EDGES, CROWD_NOW, TriggeredSamples
+from calwire.methods.learned.triggered import POPULATION_NOW, RESPONSE_EDGES, TriggeredSamples
 
-VERDICTS = 8
-FEWEST_MOMENTS, _MOST_MOMENTS = 384, 1024
+_RATIOS = [
+    f"{ratio} {when}"
+    for when in ("between bursts", "in bursts")
+    for ratio in (
+        "ratio for one frame",
+        "ratio for two frames",
+        "ratio for timing",
+        "ratio expected of a link",
+    )
+]
+_RATIO_COUNT = len(_RATIOS)
+FEWEST_SAMPLES, _MOST_SAMPLES = 384, 768  # for each pair
+_SAMPLES_IN_ALL = 3_000_000
 _CANDIDATES_PER_CELL = 44
-_MOMENTS_IN_ALL = 4_000_000
+_LEAST_LOG_ODDS = -5.0
 
 
 def candidates(logits: np.ndarray) -> np.ndarray:
@@ -28,29 +39,35 @@ def candidates(logits: np.ndarray) -> np.ndarray:
     promise = np.maximum(logits, logits.T - 2)
     cells = len(logits)
     count = min(_CANDIDATES_PER_CELL * cells, cells * (cells - 1))
-    return promise >= np.partition(promise, -count, axis=None)[-count]
+    least = np.clip(np.partition(promise, -count, axis=None)[-count], _LEAST_LOG_ODDS, None)
+    return promise >= min(least, promise.max())
 
 
-def target_groups(measured: PairFeatures, graph: PairFeatures) -> np.ndarray:
-    """What the witness network knows of each target and of the recording."""
-    whole = np.concatenate([measured.whole, graph.whole])
-    return np.hstack([measured.cell, graph.cell, np.tile(whole, (len(graph.cell), 1))], dtype=np.float32)
+def target_descriptions(parts: list[PairFeatures]) -> np.ndarray:
+    """What the likelihood network knows of each target and of the recording."""
+    whole = np.tile(conditioning_inputs(parts), (len(parts[0].cell), 1))
+    return np.hstack([*(part.cell for part in parts), whole], dtype=np.float32)
 
 
-def witness_evidence(
-    trains: SpikeTrains, logits: np.ndarray, groups: np.ndarray, weights: Weights
+def likelihood_features(
+    trains: SpikeTrains, logits: np.ndarray, descriptions: np.ndarray, weights: Weights
 ) -> PairFeatures:
     cells, probability, chosen = trains.cells, expit(logits), candidates(logits)
-    moments = TriggeredSamples(trains, probability)
-    spikes = moments.spike_counts().astype(np.float32)
-    most = int(np.clip(_MOMENTS_IN_ALL / chosen.sum(), FEWEST_MOMENTS, _MOST_MOMENTS))
+    samples = TriggeredSamples(trains, probability)
+    spikes = samples.spike_counts().astype(np.float32)
+    most = int(np.clip(_SAMPLES_IN_ALL / chosen.sum(), FEWEST_SAMPLES, _MOST_SAMPLES))
 
-    def hear(target: int) -> np.ndarray:
-        rows, answers, importance, starts = moments.gather(target, np.flatnonzero(chosen[:, target]), most)
-        logs = predict(weights, rows, groups[target]).clip(-25, 25)
-        return _likelihood_ratios(logs, np.exp(logs), answers, importance, rows[:, CROWD_NOW].copy(), starts)
+    def ratios(target: int) -> np.ndarray:
+        sources = np.flatnonzero(chosen[:, target])
+        if not len(sources):
+            return np.empty((0, _RATIO_COUNT), np.float32)
+        rows, responses, importance, starts = samples.gather(target, sources, most)
+        logs = predict(weights, rows, descriptions[target]).clip(-25, 25)
+        return _likelihood_ratios(
+            logs, np.exp(logs), responses, importance, rows[:, POPULATION_NOW].copy(), starts
+        )
 
-    sums = np.concatenate(in_threads(hear, cells, "Reading spike by spike"))
+    sums = np.concatenate(in_threads(ratios, cells, "Testing links spike by spike"))
     target, source = np.nonzero(chosen.T)
     # What all the unlikely pairs of a cell show is a trait of that cell, and no sign of a link.
     unlikely, unusual = 1 - probability[source, target], sums.copy()
@@ -58,47 +75,48 @@ def witness_evidence(
         by_cell = sparse.csr_array((unlikely, (cell, np.arange(len(cell)))), (cells, len(cell)))
         usual = (by_cell @ unusual) / (by_cell @ spikes[source] + 2 * spikes.mean() + 1)[:, None]
         unusual -= spikes[source, None] * usual[cell]
-    directed = np.zeros((cells, cells, 2 * VERDICTS + 1), np.float32)
-    directed[source, target] = np.hstack(
-        [np.arcsinh(sums / 2), np.arcsinh(unusual / 2), np.ones((len(sums), 1))]
-    )
+    names = [*_RATIOS, *(f"{name}, beyond the cells' usual" for name in _RATIOS)]
+    values = np.arcsinh(np.hstack([sums, unusual]) / 2)
+    directed = np.zeros((len(names), cells, cells), np.float32)
+    directed[:, source, target] = values.T
 
-    # How links and other pairs answer here tells the pair network how far to trust each verdict.
-    whole = [share @ directed[source, target, :-1] / (share.sum() + 1) for share in (1 - unlikely, unlikely)]
-    return PairFeatures(
-        directed, np.empty((cells, cells, 0), np.float32), np.log1p(spikes)[:, None] - 5.5,
-        np.hstack([*whole, np.log(most / 600)], dtype=np.float32),
-    )  # fmt: skip
+    # How links and other pairs score here tells the pair network how far to trust each ratio.
+    whole = {"log samples": np.log(most / 600)}
+    for pairs, share in {"links": 1 - unlikely, "other pairs": unlikely}.items():
+        means = share @ values / (share.sum() + 1)
+        whole |= {f"{name}, of {pairs}": mean for name, mean in zip(names, means, strict=True)}
+    named = dict(zip(names, directed, strict=True)) | {"tested": chosen}
+    return PairFeatures.of(named, {}, {"log spikes tested": np.log1p(spikes) - 5.5}, whole)
 
 
 @compiled(error_model="numpy", fastmath={"reassoc"})
 def _likelihood_ratios(
     logs: np.ndarray,
     odds: np.ndarray,
-    answers: np.ndarray,
+    responses: np.ndarray,
     importance: np.ndarray,
     population_rate: np.ndarray,
     starts: np.ndarray,
 ) -> np.ndarray:
     """Per source, between bursts and within them: three log ratios, and one's mean given a link.
 
-    ``logs`` holds the unnormalised log-probabilities of the answers without a link, then a link's change.
+    ``logs`` holds the unnormalised log-probabilities of the responses without a link, then a link's change.
     """
-    sums, linked = np.zeros((len(starts) - 1, VERDICTS), np.float32), ANSWER_EDGES[-1]
+    sums, linked = np.zeros((len(starts) - 1, _RATIO_COUNT), np.float32), RESPONSE_EDGES[-1]
     for source in range(len(sums)):
         for row in range(starts[source], starts[source + 1]):
             calm = importance[row] / (np.float32(1) + population_rate[row] ** 6)
             busy = importance[row] - calm
             for way in range(3):
                 without = with_link = seen = expected = np.float32(0)
-                for answer in range(ANSWER_EDGES[way], ANSWER_EDGES[way + 1]):
+                for response in range(RESPONSE_EDGES[way], RESPONSE_EDGES[way + 1]):
                     change, odds_with = (
-                        logs[row, linked + answer],
-                        odds[row, answer] * odds[row, linked + answer],
+                        logs[row, linked + response],
+                        odds[row, response] * odds[row, linked + response],
                     )
-                    without += odds[row, answer]
+                    without += odds[row, response]
                     with_link += odds_with
-                    seen += answers[row, answer] * change
+                    seen += responses[row, response] * change
                     expected += odds_with * change
                 norm = np.log(with_link / without)
                 sums[source, way] += calm * (seen - norm)

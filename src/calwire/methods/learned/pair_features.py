@@ -1,51 +1,58 @@
-"""The numbers that a pair network reads, and how they are laid out in rows."""
+"""The named features that a pair network reads, and how they are laid out in rows."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from calwire._runtime.threads import in_threads
 from calwire.methods.learned.network import Weights, predict
 
-_PAIRS_AT_ONCE = 4096
+# The first axis of every array of log-odds.
+EXCITATORY, INHIBITORY = KINDS = range(2)
+_PAIRS_AT_ONCE = 2048
+_ROWS_STACKED_AT_ONCE = 8  # more would make every write miss the cache
+_IMPOSSIBLE = -30
+
+Named = Mapping[str, Any]
 
 
 @dataclass
 class PairFeatures:
+    """Features at four levels. `names` lists those of each level, in the order of its last axis."""
+
     directed: np.ndarray  # (source, target, features); a row holds both directions
-    mutual: np.ndarray  # the same for features that are equal both ways
+    mutual: np.ndarray  # the same, for features that are equal both ways
     cell: np.ndarray  # (cells, features); a row holds both cells
     whole: np.ndarray  # (features,), about the recording
+    names: dict[str, list[str]]
 
     @classmethod
-    def of(
-        cls,
-        directed: Sequence[np.ndarray],
-        mutual: Sequence[np.ndarray],
-        cell: Sequence[np.ndarray],
-        whole: Sequence[float] | np.ndarray,
-    ) -> PairFeatures:
-        """From one matrix or vector for each feature."""
+    def of(cls, directed: Named, mutual: Named, cell: Named, whole: Named) -> PairFeatures:
+        """From a matrix, vector or number for each name."""
+        cells = len(next(iter(directed.values())))
 
-        cells = len(directed[0])
-
-        def stacked(features: Sequence[np.ndarray], *shape: int) -> np.ndarray:
+        def stacked(features: Named, *shape: int) -> np.ndarray:
             together = np.empty((*shape, len(features)), np.float32)
-            # A few rows at a time, or every write would miss the cache.
-            for start in range(0, cells if features else 0, 8):
-                rows = np.array([feature[start : start + 8] for feature in features], np.float32)
-                together[start : start + 8] = np.moveaxis(rows, 0, -1)
+            for start in range(0, cells if features else 0, _ROWS_STACKED_AT_ONCE):
+                part = slice(start, start + _ROWS_STACKED_AT_ONCE)
+                block = np.array([feature[part] for feature in features.values()], np.float32)
+                together[part] = np.moveaxis(block, 0, -1)
             return together
 
         return cls(
             stacked(directed, cells, cells),
             stacked(mutual, cells, cells),
             stacked(cell, cells),
-            np.array(whole, np.float32),
+            np.array(list(whole.values()), np.float32),
+            {"directed": [*directed], "mutual": [*mutual], "cell": [*cell], "whole": [*whole]},
         )
+
+    def named(self, level: str, name: str) -> np.ndarray:
+        return getattr(self, level)[..., self.names[level].index(name)]
 
 
 def rows(parts: Sequence[PairFeatures], source: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -60,22 +67,24 @@ def rows(parts: Sequence[PairFeatures], source: np.ndarray, target: np.ndarray) 
     return np.concatenate(columns, axis=1, dtype=np.float32)
 
 
-def group(parts: Sequence[PairFeatures]) -> np.ndarray:
+def conditioning_inputs(parts: Sequence[PairFeatures]) -> np.ndarray:
     return np.concatenate([part.whole for part in parts], dtype=np.float32)
 
 
 def predict_log_odds(parts: Sequence[PairFeatures], weights: Weights) -> np.ndarray:
-    """The log-odds of a link for every pair."""
-    cells, whole = len(parts[0].cell), group(parts)
-    logits = np.empty(cells**2, np.float32)
+    """The log-odds of an excitatory and of an inhibitory link, as (kind, source, target)."""
+    cells, whole = len(parts[0].cell), conditioning_inputs(parts)
+    logits = np.empty((len(KINDS), cells**2), np.float32)
 
-    def tile(index: int) -> None:
+    def block(index: int) -> None:
         pairs = np.arange(index * _PAIRS_AT_ONCE, min((index + 1) * _PAIRS_AT_ONCE, cells**2))
-        logits[pairs] = predict(weights, rows(parts, *np.divmod(pairs, cells)), whole)[:, 0]
+        # The network weighs each kind against no link at all.
+        against_none = predict(weights, rows(parts, *np.divmod(pairs, cells)), whole).T
+        logits[:, pairs] = against_none - np.log1p(np.exp(np.minimum(against_none[::-1], -_IMPOSSIBLE)))
 
-    in_threads(tile, -(-(cells**2) // _PAIRS_AT_ONCE), "Weighing pairs")
-    logits[:: cells + 1] = -30
-    return logits.reshape(cells, cells)
+    in_threads(block, -(-(cells**2) // _PAIRS_AT_ONCE), "Weighing pairs")
+    logits[:, :: cells + 1] = _IMPOSSIBLE
+    return logits.reshape(-1, cells, cells)
 
 
 def off_diagonal(matrix: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Evidence for every pair, from the activity that the network found so far leaves unexplained."""
+"""Pair features from the activity that the network found so far leaves unexplained."""
 
 from __future__ import annotations
 
@@ -7,23 +7,28 @@ from scipy.special import expit
 
 from calwire._runtime.compiling import compiled
 from calwire._runtime.threads import in_threads
-from calwire.methods.learned.covariances import coincidence_score, precision_of, regression, standardise
+from calwire.methods.learned.context import walk_matrix
+from calwire.methods.learned.covariances import coincidence_score, precision_of, regression, standardise_all
 from calwire.methods.learned.pair_features import PairFeatures
 from calwire.methods.learned.spike_trains import SpikeTrains
 from calwire.methods.products import dense_rows, lagged_products, parts_of
 
 _SPIKE_KINDS = [(channel, lag) for channel in ("repeat", "first") for lag in (0, 1)]
+_BURST_REGRESSIONS = [(source, target) for source in ("release", "early") for target in ("early", "count")]
 _MOST_BUSY_SAMPLES = 8_000_000
 _SAMPLES_PER_FIT = 150_000
 _CROSSED = 5  # of the inputs to the fit, the first so many also enter as products
 _TERMS = 1 + 7 + _CROSSED * (_CROSSED + 1) // 2
 
 
-def residual_evidence(trains: SpikeTrains, logits: np.ndarray) -> PairFeatures:
+def residual_features(trains: SpikeTrains, logits: np.ndarray) -> PairFeatures:
     links = expit(logits)
-    scores = [*_unexplained_spikes(trains, links), *_burst_residuals(trains, links)]
-    spreads = in_threads(lambda index: standardise(scores[index])[0], len(scores), "Scaling evidence")
-    return PairFeatures.of(scores, [], [], spreads)
+    names = [f"unexplained {channel} spikes at lag {lag}" for channel, lag in _SPIKE_KINDS]
+    names += [f"unexplained {target} in bursts, on {source}" for source, target in _BURST_REGRESSIONS]
+    scores = dict(
+        zip(names, [*_unexplained_spikes(trains, links), *_burst_residuals(trains, links)], strict=True)
+    )
+    return PairFeatures.of(scores, {}, {}, standardise_all(scores))
 
 
 def _unexplained_spikes(trains: SpikeTrains, links: np.ndarray) -> list[np.ndarray]:
@@ -45,10 +50,10 @@ def _unexplained_spikes(trains: SpikeTrains, links: np.ndarray) -> list[np.ndarr
 def _discount(x: tuple, y: tuple, by_target: np.ndarray, frames: np.ndarray, lag: int) -> None:
     for frame in frames:
         for entry in range(y[0][frame + lag], y[0][frame + lag + 1]):
-            links, heard = by_target[y[1][entry]], np.float32(0)
+            links, known_input = by_target[y[1][entry]], np.float32(0)
             for other in range(x[0][frame], x[0][frame + 1]):
-                heard += links[np.uint32(x[1][other])] * x[2][other]
-            y[2][entry] /= 1 + 4 * heard
+                known_input += links[np.uint32(x[1][other])] * x[2][other]
+            y[2][entry] /= 1 + 4 * known_input
 
 
 def _burst_residuals(trains: SpikeTrains, links: np.ndarray) -> list[np.ndarray]:
@@ -65,10 +70,8 @@ def _burst_residuals(trains: SpikeTrains, links: np.ndarray) -> list[np.ndarray]
     ]
     phases = [frames for frames in phases if len(frames) > 1]
     if not phases:
-        return list(np.zeros((4, cells, cells), np.float32))
-    walk = links + links.T + np.float32(0.01 / cells)
-    walk /= walk.sum(axis=0)
-    walk = walk @ walk
+        return list(np.zeros((len(_BURST_REGRESSIONS), cells, cells), np.float32))
+    walk = np.linalg.matrix_power(walk_matrix(links), 2)
     np.fill_diagonal(walk, 0)
 
     def phase(index: int) -> np.ndarray:

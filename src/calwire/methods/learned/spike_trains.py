@@ -1,4 +1,4 @@
-"""Spike estimates: the event network's reading of every candidate frame."""
+"""Spike estimates: what the spike network makes of every frame that may hold a spike."""
 
 from __future__ import annotations
 
@@ -18,9 +18,9 @@ from calwire.methods.learned.windows import Windows
 # synapse's resource; and that release weighted by the share of the frame that is left.
 COUNT, FIRST, RELEASE, EARLY = range(4)
 CHANNELS = 4
-_SMALLEST_COUNT = 0.04
+_SMALLEST_COUNT = 0.04  # fainter estimates are dropped, which keeps the trains sparse
 _SEAM_FRAMES = 4
-_BAND_EDGES = (2.5, 7, 25, 90)
+_BAND_EDGES = (2.5, 7, 25, 90)  # of the population rate, in multiples of that between bursts
 
 
 @dataclass
@@ -48,7 +48,7 @@ class SpikeTrains:
 
     @cached_property
     def resting_rate(self) -> float:
-        """The level of `crowd` between bursts, and no less than a fraction of one spike."""
+        """The population rate between bursts, and no less than a fraction of one spike."""
         level = np.sort(self.population_rate[self.usable])
         return float(level[: 1 + int(0.9 * len(level))].mean() + 0.15 / self.cells)
 
@@ -70,18 +70,26 @@ class SpikeTrains:
         return [np.flatnonzero(self.band == band) for band in range(len(_BAND_EDGES) + 1)]
 
     @cached_property
+    def _frame_order(self) -> sparse.csr_array:
+        """The entries' numbers, sorted by frame once for every channel."""
+        return self.matrix(np.arange(len(self.frame), dtype=np.int32)).tocsr()
+
+    def by_frame(self, values: np.ndarray, least: float = 0.0) -> sparse.csr_array:
+        """A (frames, cells) array with one of these values for each entry, less those under `least`."""
+        order = self._frame_order
+        matrix = sparse.csr_array((values[order.data], order.indices, order.indptr), order.shape, copy=True)
+        matrix.data[matrix.data < least] = 0
+        matrix.eliminate_zeros()
+        return matrix
+
+    def binned(self, frames_per_bin: int) -> np.ndarray:
+        """Spike counts as (cells, bins)."""
+        entries = (self.values[:, COUNT], self.frame // frames_per_bin, self.start)
+        return sparse.csr_array(entries, (self.cells, self.frames // frames_per_bin + 2)).toarray()
+
+    @cached_property
     def channels(self) -> dict[str, sparse.csr_array]:
         """(frames, cells) arrays by name. Those ending in 2 are sums over a frame and the one before."""
-        # Sorting the entries' numbers by frame once serves every channel.
-        order = self.matrix(np.arange(len(self.frame), dtype=np.int32)).tocsr()
-
-        def by_frame(values: np.ndarray) -> sparse.csr_array:
-            matrix = sparse.csr_array(
-                (values[order.data], order.indices, order.indptr), order.shape, copy=True
-            )
-            matrix.data[matrix.data < 0.02] = 0
-            matrix.eliminate_zeros()
-            return matrix
 
         def with_previous(matrix: sparse.csr_array) -> sparse.csr_array:
             later = np.append(matrix.indptr[:1], matrix.indptr[:-1])
@@ -89,7 +97,7 @@ class SpikeTrains:
 
         count, first, release, early = self.values.T
         named = {"count": count, "first": first, "repeat": count - first, "release": release, "early": early}
-        channels = {name: by_frame(values) for name, values in named.items()}
+        channels = {name: self.by_frame(values, _SMALLEST_COUNT / 2) for name, values in named.items()}
         return channels | {f"{name}2": with_previous(channels[name]) for name in ("release", "count")}
 
     def of_cells(self, cells: np.ndarray) -> SpikeTrains:
@@ -103,7 +111,7 @@ class SpikeTrains:
 
 
 def in_sequence(pieces: Sequence[SpikeTrains]) -> SpikeTrains:
-    """The events of the same cells, one piece after another."""
+    """The spike trains of the same cells, one piece after another."""
     offsets = np.cumsum([0, *(piece.frames for piece in pieces[:-1])], dtype=np.int32)
     runs = [
         (piece, slice(piece.start[cell], piece.start[cell + 1]), offset)

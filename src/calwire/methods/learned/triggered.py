@@ -1,4 +1,4 @@
-"""What a pair of cells and their neighbours did around each of the source's spikes.
+"""Spike-triggered samples: what a pair of cells and their neighbours did around the source's spikes.
 
 Each cell's input from the network found so far leaves the pair's own link out. A spike that other inputs
 already explain then says little for the link, and one that nothing else explains says much.
@@ -14,59 +14,61 @@ from scipy.ndimage import uniform_filter1d
 
 from calwire._runtime.compiling import compiled
 from calwire._runtime.threads import in_threads
+from calwire.methods.learned.context import walk_matrix
 from calwire.methods.learned.spike_trains import COUNT, EARLY, FIRST, RELEASE, SpikeTrains
 
-# Beyond the event channels, a cell's timeline has its fading release, the release of its sources (whole,
-# early and fading), and that of its targets.
-_FADING, _INPUT, _EARLY_INPUT, _FADING_INPUT, _OUTPUT = range(4, 9)
+# Beyond the spike channels, a cell's timeline has a moving mean of its past release and of its coming release,
+# the release of its sources (whole, early and past), and that of its targets.
+_PAST, _COMING, _INPUT, _EARLY_INPUT, _PAST_INPUT, _OUTPUT = range(4, 10)
 _LAGS = {
-    COUNT: (-2, -1, 0, 1, 2, 3), FIRST: (0,), RELEASE: (-2, -1, 0, 1, 2), EARLY: (-1, 0, 1), _FADING: (-3,),
-    _INPUT: (-2, -1, 0, 1, 2), _EARLY_INPUT: (0, 1), _FADING_INPUT: (-3,), _OUTPUT: (-1, 0, 1),
+    COUNT: (-2, -1, 0, 1, 2, 3), FIRST: (0,), RELEASE: (-2, -1, 0, 1, 2), EARLY: (-1, 0, 1),
+    _PAST: (-3,), _COMING: (4,),
+    _INPUT: (-2, -1, 0, 1, 2), _EARLY_INPUT: (0, 1), _PAST_INPUT: (-3,), _OUTPUT: (-1, 0, 1),
 }  # fmt: skip
 _WINDOW = [(channel, lag) for channel, lags in _LAGS.items() for lag in lags]
-_SUMMED_FROM = {_INPUT: RELEASE, _EARLY_INPUT: EARLY, _FADING_INPUT: _FADING, _OUTPUT: RELEASE}
-_TRACKS, _PAD, _WIDTH = 9, 8, len(_WINDOW)
+_SUMMED_FROM = {_INPUT: RELEASE, _EARLY_INPUT: EARLY, _PAST_INPUT: _PAST, _OUTPUT: RELEASE}
+_TRACKS, _PAD, _WIDTH = 10, 8, len(_WINDOW)
 _OFFSETS = np.array([(_PAD + lag) * _TRACKS + channel for channel, lag in _WINDOW])
 _PARTNER = np.array([_WINDOW.index((_SUMMED_FROM.get(channel, channel), lag)) for channel, lag in _WINDOW])
 _FIRST_INPUT, _FIRST_OUTPUT = _WINDOW.index((_INPUT, -2)), _WINDOW.index((_OUTPUT, -1))
 _COUNT_NOW, _RELEASE_NOW, _EARLY_NOW = (_WINDOW.index((channel, 0)) for channel in (COUNT, RELEASE, EARLY))
-# What the target itself does from the spike on is to be predicted, so it is no input.
-_KNOWN = np.array([place for place, (channel, lag) in enumerate(_WINDOW) if channel > _FADING or lag < 0])
-_CROWD_AT = _WIDTH + len(_KNOWN)
-MOMENT_INPUTS = _CROWD_AT + 14
-CROWD_NOW = _CROWD_AT + 2
-# The target's answer, told three ways: its spikes in the frame, its spikes in two frames, and the time of
+# What the target itself does just after the spike is to be predicted, so it is no input.
+_KNOWN = np.array([place for place, (channel, lag) in enumerate(_WINDOW) if channel > _PAST or lag < 0])
+_POPULATION_AT = _WIDTH + len(_KNOWN)
+SAMPLE_INPUTS = _POPULATION_AT + 14
+POPULATION_NOW = _POPULATION_AT + 2
+# The target's response, told three ways: its spikes in the frame, its spikes in two frames, and the time of
 # the first (early or late in either frame, in the next two, or never). Each is a share over its classes.
 _SPIKES_IN_ONE = np.array([0, 1, 2, 3, 5], np.float32)
 _SPIKES_IN_TWO = np.array([0, 1, 2, 3, 4, 6, 9, 14], np.float32)
-ANSWER_EDGES = (0, 5, 13, 20)
+RESPONSE_EDGES = (0, 5, 13, 20)
 _COMMUNITIES = 16
 _WEAKEST_LINK = 0.04
 _MOST_SPIKES = 3000
-_FADING_SECONDS = 0.25
+_MEMORY_SECONDS = 0.25
 
 
-class Gathered(NamedTuple):
-    rows: np.ndarray  # what is known at each moment
-    answers: np.ndarray  # what the target then did
-    importance: np.ndarray  # the spikes that each moment stands for, by their worth
-    starts: np.ndarray  # each source's first moment
+class Samples(NamedTuple):
+    rows: np.ndarray  # what is known at each sample
+    responses: np.ndarray  # what the target then did
+    importance: np.ndarray  # the spikes that each sample stands for, by their worth
+    starts: np.ndarray  # each source's first sample
 
 
 class TriggeredSamples:
-    """The inputs of the witness network for one recording and one estimate of its links."""
+    """The inputs of the likelihood network for one recording and one estimate of its links."""
 
     def __init__(self, trains: SpikeTrains, probability: np.ndarray) -> None:
-        self._events = (trains.start, trains.frame, trains.values)
+        self._trains = (trains.start, trains.frame, trains.values)
         # Shrinking weak links to nothing keeps the sums sparse, and continuous in the probabilities.
         self._links = (np.maximum(probability - _WEAKEST_LINK, 0) / (1 - _WEAKEST_LINK)).astype(np.float32)
         self._frames = trains.frames
-        self._kept = np.float32(np.exp(-1 / max(_FADING_SECONDS * trains.rate, 3)))
+        self._kept = np.float32(np.exp(-1 / max(_MEMORY_SECONDS * trains.rate, 3)))
         level = trains.population_rate / trains.resting_rate
         around = [np.roll(level, -lag) for lag in range(-2, 3)]
         around += [np.roll(uniform_filter1d(level, size), -lag) for size, lag in ((5, 6), (7, -6), (31, -25))]
-        self._crowd = np.column_stack(around).astype(np.float32)
-        self._crowd_per_spike = np.float32(1 / trains.cells / trains.resting_rate)
+        self._population = np.column_stack(around).astype(np.float32)
+        self._population_per_spike = np.float32(1 / trains.cells / trains.resting_rate)
         self._membership = _communities(probability)
         release = trains.matrix(trains.values[:, RELEASE]) @ self._membership
         self._community_release = np.pad(release, ((1, 1), (0, 0)))
@@ -85,40 +87,41 @@ class TriggeredSamples:
         self._spikes = in_threads(spikes, trains.cells, "Tracing inputs")
 
     def spike_counts(self) -> np.ndarray:
-        """How many spikes of each source the moments stand for, by their worth."""
+        """How many spikes of each source the samples stand for, by their worth."""
         return np.array([worth.sum() for _, worth, _ in self._spikes])
 
-    def gather(self, target: int, sources: np.ndarray, most: int) -> Gathered:
-        """At most ``most`` moments for each source.
+    def gather(self, target: int, sources: np.ndarray, most: int) -> Samples:
+        """At most ``most`` samples for each source.
 
         Most spikes leave the target silent and are much alike, so those are sampled the most thinly.
         """
         timeline, active = self._timeline(target)
-        rows, answers = (
-            np.empty((len(sources) * most, width), np.float32) for width in (MOMENT_INPUTS, ANSWER_EDGES[-1])
+        rows, responses = (
+            np.empty((len(sources) * most, width), np.float32)
+            for width in (SAMPLE_INPUTS, RESPONSE_EDGES[-1])
         )
         importance, starts = np.empty(len(rows), np.float32), np.zeros(len(sources) + 1, np.intp)
         for index, source in enumerate(sources):
             room = slice(starts[index], starts[index] + most)
             frames, worth, windows = self._spikes[source]
             starts[index + 1] = starts[index] + _gather(
-                rows[room], answers[room], importance[room], frames, worth, windows, timeline, active,
-                self._crowd, self._crowd_per_spike, self._links[source, target], self._links[target, source],
+                rows[room], responses[room], importance[room], frames, worth, windows, timeline, active,
+                self._population, self._population_per_spike, self._links[source, target], self._links[target, source],
                 self._community_release, self._membership[source], self._membership[target],
             )  # fmt: skip
-        return Gathered(rows[: starts[-1]], answers[: starts[-1]], importance[: starts[-1]], starts)
+        return Samples(rows[: starts[-1]], responses[: starts[-1]], importance[: starts[-1]], starts)
 
     def _timeline(self, cell: int) -> tuple[np.ndarray, np.ndarray]:
         inputs = np.ascontiguousarray(self._links[:, cell])
-        return _timeline(*self._events, cell, inputs, self._links[cell], self._frames, self._kept)
+        return _timeline(*self._trains, cell, inputs, self._links[cell], self._frames, self._kept)
 
 
 def _communities(probability: np.ndarray) -> np.ndarray:
     """Coordinates whose dot products say how much two cells are in one module or neighbourhood."""
     cells = len(probability)
-    walk = probability + probability.T + np.float32(0.05 / cells)
-    walk /= np.sqrt(np.outer(*[walk.sum(axis=0)] * 2))
-    values, vectors = eigh(walk, subset_by_index=(max(cells - _COMMUNITIES - 1, 0), cells - 1))
+    values, vectors = eigh(
+        walk_matrix(probability), subset_by_index=(max(cells - _COMMUNITIES - 1, 0), cells - 1)
+    )
     # Fading to nothing at the first that is left out keeps the cut from depending on rounding.
     lowest = max(values[0], 0)
     membership = vectors[:, 1:] * np.sqrt(8 * np.maximum(values[1:] - lowest, 0) / (1.001 - lowest))
@@ -153,18 +156,22 @@ def _timeline(
                 tracks[now, _INPUT] += inward * values[entry, RELEASE]
                 tracks[now, _EARLY_INPUT] += inward * values[entry, EARLY]
                 tracks[now, _OUTPUT] += outward * values[entry, RELEASE]
-    own = heard = trickle = np.float32(1e-12)
+    own = received = trickle = np.float32(1e-12)
     for row in range(len(tracks)):
         own = own * kept + (tracks[row, RELEASE] + trickle)
-        heard = heard * kept + (tracks[row, _INPUT] + trickle)
-        tracks[row, _FADING], tracks[row, _FADING_INPUT] = own, heard
+        received = received * kept + (tracks[row, _INPUT] + trickle)
+        tracks[row, _PAST], tracks[row, _PAST_INPUT] = own, received
+    own = trickle
+    for row in range(len(tracks) - 1, -1, -1):
+        own = own * kept + (tracks[row, RELEASE] + trickle)
+        tracks[row, _COMING] = own
     return tracks.ravel(), active[2:]
 
 
 @compiled(error_model="numpy", fastmath={"reassoc", "nnan", "nsz"})
 def _gather(
     rows: np.ndarray,
-    answers: np.ndarray,
+    responses: np.ndarray,
     importance: np.ndarray,
     frames: np.ndarray,
     worth: np.ndarray,
@@ -172,7 +179,7 @@ def _gather(
     timeline: np.ndarray,
     active: np.ndarray,
     population_rate: np.ndarray,
-    crowd_per_spike: np.float32,
+    population_per_spike: np.float32,
     link: np.float32,
     reverse: np.float32,
     community_release: np.ndarray,
@@ -194,7 +201,7 @@ def _gather(
         for place in range(_WIDTH):
             targets[count, place] = timeline[frame * np.uint64(_TRACKS) + np.uint64(_OFFSETS[place])]
         for place in range(8):
-            rows[count, _CROWD_AT + place] = population_rate[frame, place]
+            rows[count, _POPULATION_AT + place] = population_rate[frame, place]
     for count, spike in enumerate(chosen):
         for lag in range(3):
             frame, near_source, near_target = np.uint64(frames[spike] + lag), zero, zero
@@ -203,7 +210,7 @@ def _gather(
                 near_target += community_release[frame, community] * target_in[community]
             communities[count, lag, 0], communities[count, lag, 1] = near_source, near_target
 
-    answers[: len(chosen)] = 0
+    responses[: len(chosen)] = 0
     source_self, shared, target_self = source_in @ source_in, source_in @ target_in, target_in @ target_in
     for count in range(len(chosen)):
         target = targets[count]
@@ -214,23 +221,25 @@ def _gather(
         for place in range(len(_KNOWN)):
             rows[count, _WIDTH + place] = target[_KNOWN[place]]
         for place in range(8):
-            own = (target[place] + rows[count, place]) * crowd_per_spike if place < 5 else zero
-            rows[count, _CROWD_AT + place] = (rows[count, _CROWD_AT + place] - own) * np.float32(0.125)
-        rows[count, _CROWD_AT + 8] = reverse
+            own = (target[place] + rows[count, place]) * population_per_spike if place < 5 else zero
+            rows[count, _POPULATION_AT + place] = (rows[count, _POPULATION_AT + place] - own) * np.float32(
+                0.125
+            )
+        rows[count, _POPULATION_AT + 8] = reverse
         for lag in range(3):
             by_source, by_target = rows[count, _RELEASE_NOW + lag - 1], target[_RELEASE_NOW + lag - 1]
-            rows[count, _CROWD_AT + 9 + lag] = (
+            rows[count, _POPULATION_AT + 9 + lag] = (
                 communities[count, lag, 1] - shared * by_source - target_self * by_target
             )
             if lag < 2:
                 near_source = communities[count, lag, 0] - source_self * by_source - shared * by_target
-                rows[count, _CROWD_AT + 12 + lag] = near_source
+                rows[count, _POPULATION_AT + 12 + lag] = near_source
 
-        _share_out(answers, count, 0, target[_COUNT_NOW], _SPIKES_IN_ONE)
+        _share_out(responses, count, 0, target[_COUNT_NOW], _SPIKES_IN_ONE)
         _share_out(
-            answers, count, ANSWER_EDGES[1], target[_COUNT_NOW] + target[_COUNT_NOW + 1], _SPIKES_IN_TWO
+            responses, count, RESPONSE_EDGES[1], target[_COUNT_NOW] + target[_COUNT_NOW + 1], _SPIKES_IN_TWO
         )
-        silent, onset = one, ANSWER_EDGES[2]
+        silent, onset = one, RESPONSE_EDGES[2]
         for lag in range(4):
             first = min(target[_COUNT_NOW + lag], silent)
             silent -= first
@@ -238,10 +247,13 @@ def _gather(
                 early = first * min(
                     target[_EARLY_NOW + lag] / (target[_RELEASE_NOW + lag] + np.float32(1e-6)), one
                 )
-                answers[count, onset + 2 * lag], answers[count, onset + 2 * lag + 1] = early, first - early
+                responses[count, onset + 2 * lag], responses[count, onset + 2 * lag + 1] = (
+                    early,
+                    first - early,
+                )
             else:
-                answers[count, onset + 2 + lag] = first
-        answers[count, onset + 6] = silent
+                responses[count, onset + 2 + lag] = first
+        responses[count, onset + 6] = silent
     flat = rows[: len(chosen)].ravel()
     for place in range(len(flat)):
         root = np.sqrt(max(flat[place], zero))
@@ -279,10 +291,10 @@ def _choose(frames: np.ndarray, worth: np.ndarray, active: np.ndarray, importanc
 
 
 @compiled(inline="always")
-def _share_out(answers: np.ndarray, row: int, first: int, value: np.float32, classes: np.ndarray) -> None:
+def _share_out(responses: np.ndarray, row: int, first: int, value: np.float32, classes: np.ndarray) -> None:
     """Divide a value between the two classes nearest to it."""
     lower = 0
     for index in range(1, len(classes) - 1):
         lower += value >= classes[index]
     upper = min((value - classes[lower]) / (classes[lower + 1] - classes[lower]), np.float32(1))
-    answers[row, first + lower], answers[row, first + lower + 1] = 1 - upper, upper
+    responses[row, first + lower], responses[row, first + lower + 1] = 1 - upper, upper

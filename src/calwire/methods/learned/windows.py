@@ -1,4 +1,4 @@
-"""What the event network reads: a description of each cell, and a window around each likely spike."""
+"""What the spike network reads: a description of each cell, and a window around each likely spike."""
 
 from __future__ import annotations
 
@@ -15,28 +15,33 @@ from calwire.signals.steps import noise, quantiles, running_sum, steps
 _EDGES = np.array([-40, -22, -14, -9, -6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 6, 7, 9, 12, 17, 25, 40])
 _MARGIN = 41
 _SHAPE_LAGS = np.array([-4, -3, -2, -1, 0, 1, 2, 3, 4, 6, 9, 14, 22, 36])
-_CROWD_LAGS = 6
-WINDOW_INPUTS = len(_EDGES) - 1 + 4 + _CROWD_LAGS + 1 + 3
-# Columns of a description. The traits: median transient, decay, three points of the rise, neuropil.
-_PEAK, HEIGHT = 14, 17
-TRAITS = [HEIGHT, 23, 29, 30, 32, 47]
+_POPULATION_LAGS = 6
+WINDOW_INPUTS = len(_EDGES) - 1 + 4 + _POPULATION_LAGS + 1 + 3
+# Columns of a description. The pair networks read the traits too.
+_PEAK, HEIGHT, _SINGLE_UNIT = 14, 17, 20
+TRAITS = {
+    "transient height": HEIGHT, "decay": 23, "rise at -1": 29, "rise at 0": 30, "rise at 2": 32, "neuropil": 47,
+}  # fmt: skip
 _SIZE_EDGES = np.geomspace(0.25, 2.6, 17)
-_CANDIDATE_STEP = 2.3
-_CROWD_STEP = 0.6
+# In units of the noise: the smallest step worth reading, in a quiet cell and in a busy one.
+_CANDIDATE_STEP, _BUSY_CANDIDATE_STEP = 2.3, -1.0
+_BUSY_EXCESS = (1.2, 2.4)
+_FAINT_STEP = 0.6  # which a slow or faint transient must still show over the shorter span
+_POPULATION_STEP = 0.6
 
 
 class Windows:
-    """The inputs of the event network for one recording."""
+    """The inputs of the spike network for one recording."""
 
     def __init__(self, conditioned: Conditioned) -> None:
         self.conditioned = conditioned
         self.cells = len(conditioned.traces)
         self.summed_light = conditioned.traces.sum(axis=0)
         mean = self.summed_light / max(self.cells - 1, 1)
-        self._crowd_step = steps(
+        self._population_step = steps(
             running_sum(mean, _MARGIN), _MARGIN, conditioned.width, np.median(conditioned.ar_coefficient)
         )
-        self._crowd_step -= quantiles(self._crowd_step, (0.4,))
+        self._population_step -= quantiles(self._population_step, (0.4,))
 
     @cached_property
     def descriptions(self) -> np.ndarray:
@@ -56,9 +61,13 @@ class Windows:
     def candidates(self, cell: int) -> tuple[np.ndarray, np.ndarray]:
         """The frames at which a cell may have spiked, and its running sum for `read`."""
         total = running_sum(self.conditioned.traces[cell], _MARGIN)
-        narrow, wide = (self._standard_steps(total, cell, widths)[0] for widths in (1, 2))
-        raised = (narrow > _CANDIDATE_STEP) | (wide > _CANDIDATE_STEP)
-        raised |= (self._crowd_step > _CROWD_STEP + 3 / np.sqrt(self.cells)) & (narrow > 0)
+        (narrow, unit), (wide, _) = (self._standard_steps(total, cell, widths) for widths in (1, 2))
+        # In a cell that fires all the time, spikes pass for noise. They widen long steps more than short ones.
+        single_unit = np.exp(self.descriptions[cell, _SINGLE_UNIT] / 2)
+        excess = unit * np.sqrt(self.conditioned.width) / single_unit
+        least = np.interp(excess, _BUSY_EXCESS, (_CANDIDATE_STEP, _BUSY_CANDIDATE_STEP))
+        raised = (narrow > least) | ((wide > _CANDIDATE_STEP) & (narrow > _FAINT_STEP))
+        raised |= (self._population_step > _POPULATION_STEP + 3 / np.sqrt(self.cells)) & (narrow > 0)
         raised[:-1] |= raised[1:]
         return np.flatnonzero(raised & self.conditioned.usable), total
 
@@ -90,7 +99,9 @@ class Windows:
             self._standard_steps(total, cell, w) for w in range(3)
         )
         others = (
-            self._crowd_step - found * np.float32(unit / (self.cells - 1)) if self.cells > 1 else 0 * found
+            self._population_step - found * np.float32(unit / (self.cells - 1))
+            if self.cells > 1
+            else 0 * found
         )
 
         peaks = _peaks(found, 2 * width)
@@ -171,7 +182,7 @@ def _windows(
         at = max(frame - 3, 0)
         before = (summed_light[at] - trace[at]) * per_other
         row[blocks + 4] = _squashed(before / 2)
-        for lag in range(_CROWD_LAGS):
+        for lag in range(_POPULATION_LAGS):
             at = min(max(frame - 2 + lag, 0), last)
             after = (summed_light[at] - trace[at]) * per_other
             row[blocks + 5 + lag] = _squashed(3 * (after - before))
@@ -179,7 +190,7 @@ def _windows(
         for span in range(3):
             width = 2 + 3 * span
             rise = total[now + 1 + width] - total[now + 1] - fades[span] * (total[now] - total[now - width])
-            row[blocks + 5 + _CROWD_LAGS + span] = _squashed(3 * rise / (width * typical))
+            row[blocks + 5 + _POPULATION_LAGS + span] = _squashed(3 * rise / (width * typical))
     return rows
 
 

@@ -24,11 +24,24 @@ def clustered(cells: int, draw: Draws) -> tuple[np.ndarray, np.ndarray]:
     return modular_links(modules, clustering, draw.rng, draw.scale(8, 18), draw.scale(1.5, 5)), modules
 
 
-def varied(positions: np.ndarray, draw: Draws, spatial: float) -> np.ndarray:
-    """Links under any mix of distance, hubs, modules, layers, reciprocity and clustering."""
+def varied(
+    positions: np.ndarray,
+    draw: Draws,
+    spatial: float,
+    degree: float,
+    preference: np.ndarray | float = 1.0,
+    plain: bool = False,
+) -> np.ndarray:
+    """Links under any mix of distance, hubs, modules, layers, reciprocity and clustering.
+
+    `spatial` is the chance that distance matters, and `preference` a factor on each pair's odds. With `plain`,
+    nothing else matters.
+    """
     cells = len(positions)
-    degree = min(draw.scale(4, 32), cells * draw.between(0.15, 0.33))
-    affinity = np.outer(*(draw.spread(draw.sometimes(0.55, 0.1, 0.9), cells) for _ in range(2)))
+    degree, affinity = min(degree, cells * draw.between(0.15, 0.33)), preference * np.ones((cells, cells))
+    if plain:
+        return draw_links(affinity, degree, draw.rng)
+    affinity *= np.outer(*(draw.spread(draw.sometimes(0.55, 0.1, 0.9), cells) for _ in range(2)))
     if draw.chance(0.1):
         hubs = draw.spread(draw.between(0.4, 0.9), cells)
         affinity *= np.outer(hubs, hubs)

@@ -1,4 +1,4 @@
-"""The cultures that training draws from: six kinds of dynamics, any of which may have no links."""
+"""Cultures of spiking cells with dynamic synapses, whose links make their bursts."""
 
 from __future__ import annotations
 
@@ -13,27 +13,17 @@ from calwire.simulation.camera import wander
 from calwire.simulation.dynamics import DRIVE_BIN
 from calwire.simulation.tuning import search_scale, tune_to_burst_rate
 from calwire.simulation.wiring import modular_links, split_into_modules
-from training.learned import wirings
+from training.learned.culture import WARM_UP, Culture
 from training.learned.draws import Draws
+from training.learned.families import wirings
 
-WARM_UP = 10.0
-FIRST_CHALLENGE = 6000  # cultures from this number on are of the challenge's kind
-FIRST_FULL_SIZE = 9000  # and from this one on, also of its size and length
-BRIEF_BURSTS = ("full-size", "challenge", "kicked", "nudged")
-_TRIAL_SECONDS = 60.0
+_TRIAL_SECONDS = 40.0
+_MOST_CELLS_IN_ONE_MODULE = 380
 _MODULATION_BINS = 400_000
 
 
 @dataclass(frozen=True)
-class Culture:
-    kind: str
-    spikes: Spikes
-    positions: np.ndarray
-    links: np.ndarray  # the excitatory ones
-
-
-@dataclass(frozen=True)
-class Kind:
+class Dynamics:
     """Dynamics before tuning, and what to tune them to."""
 
     network: Network
@@ -54,31 +44,31 @@ def _leaky(cells: int, draw: Draws, drive: Drive, recovery: float) -> Network:
     return Network(np.zeros((cells, cells)), model, synapses, (drive,), 0.00025)
 
 
-def kicked(cells: int, draw: Draws) -> Kind:
+def suprathreshold(cells: int, draw: Draws) -> Dynamics:
     """Rare, strong inputs, each worth a few spikes; brief bursts."""
     weight = draw.between(2.5, 3.7) if draw.chance(0.75) else draw.between(1.5, 5)
     rate = draw.scale(0.12, 0.4) * draw.spread(draw.sometimes(0.2, 0.1, 0.6), cells)
     recovery = draw.scale(0.3, 0.9) if draw.chance(0.8) else draw.scale(0.9, 5)
     network = _leaky(cells, draw, Drive(rate, weight, draw.sometimes(0.15, 0.1, 0.5)), recovery)
-    return Kind(network, None, None, draw.sometimes(0.2, 0.1, 0.7), 0.12, 0.04, 0.8, 0.5)
+    return Dynamics(network, None, None, draw.sometimes(0.2, 0.1, 0.7), 0.12, 0.04, 0.8, 0.5)
 
 
-def challenge(cells: int, draw: Draws) -> Kind:
+def challenge(cells: int, draw: Draws) -> Dynamics:
     """Close to the simulator's defaults, where one input just fails to make a second spike."""
     model = Cells(membrane=draw.scale(0.018, 0.022))
     synapses = Synapses(use=draw.between(0.26, 0.34), recovery=draw.scale(0.4, 0.65))
     drive = Drive(draw.scale(0.16, 0.26), Drive.weight * draw.between(0.96, 1.015))
-    return Kind(
+    return Dynamics(
         Network(np.zeros((cells, cells)), model, synapses, (drive,)), None, None, 0, 0.05, 0, 0.9, 0.5
     )
 
 
-def nudged(cells: int, draw: Draws) -> Kind:
+def near_threshold(cells: int, draw: Draws) -> Dynamics:
     """Inputs near threshold; brief bursts."""
     drive = Drive(draw.scale(1, 3), draw.between(0.95, 1.9), draw.sometimes(0.2, 0.1, 0.5))
     network = _leaky(cells, draw, drive, draw.scale(0.3, 7))
     spontaneous = draw.scale(0.08, 0.6) if drive.weight < 1.4 else None
-    return Kind(network, spontaneous, None, draw.sometimes(0.25, 0.1, 0.7), 0.45, 0.04, 0.7, 0.5)
+    return Dynamics(network, spontaneous, None, draw.sometimes(0.25, 0.1, 0.7), 0.45, 0.04, 0.7, 0.5)
 
 
 def _noisy(cells: int, draw: Draws, model: Cells, synapses: Synapses, threshold: float = 1.0) -> Network:
@@ -98,7 +88,7 @@ def _synapses(cells: int, draw: Draws, **fixed: float) -> Synapses:
     return replace(synapses, facilitation=draw.sometimes(0.12, 0.05, 0.6), **fixed)
 
 
-def adapting(cells: int, draw: Draws) -> Kind:
+def adapting(cells: int, draw: Draws) -> Dynamics:
     """Izhikevich-like or adaptive leaky cells, with few spikes in a burst."""
     quadratic = draw.chance(0.7)
     model = Cells(
@@ -112,12 +102,12 @@ def adapting(cells: int, draw: Draws) -> Kind:
         conductance=draw.chance(0.3),
     )
     network = _noisy(cells, draw, model, _synapses(cells, draw), 0.4 if quadratic else 1)
-    return Kind(
+    return Dynamics(
         network, draw.scale(0.03, 0.5), draw.scale(1.4, 6), draw.sometimes(0.8, 0.2, 1), 0.5, 0.15, 0.12, 0.75
     )
 
 
-def irregular(cells: int, draw: Draws) -> Kind:
+def irregular(cells: int, draw: Draws) -> Dynamics:
     """Cortex-like firing, with weak links and mostly with shared drive."""
     synapses = _synapses(cells, draw)
     if draw.chance(0.6):
@@ -133,12 +123,12 @@ def irregular(cells: int, draw: Draws) -> Kind:
         )
         model = replace(model, adaptation=draw.sometimes(0.4, 0.02, 0.3))
         network, amplification = _noisy(cells, draw, model, synapses), draw.scale(1.1, 2)
-    return Kind(
+    return Dynamics(
         network, draw.scale(0.15, 1.3), amplification, draw.sometimes(0.85, 0.2, 1), 0.75, 0.8, 0.08, 0.65
     )
 
 
-def lingering(cells: int, draw: Draws) -> Kind:
+def slow_synapses(cells: int, draw: Draws) -> Dynamics:
     """Slow synapses and slow adaptation: bursts and plateaus of a second or more."""
     model = Cells(
         "quadratic" if draw.chance(0.25) else "leaky",
@@ -159,7 +149,7 @@ def lingering(cells: int, draw: Draws) -> Kind:
     network = _noisy(cells, draw, model, synapses, 0.4 if model.model == "quadratic" else 1)
     if draw.chance(0.3):
         network = replace(network, drives=(Drive(np.full(cells, 0.2), draw.between(1.4, 3)),))
-    return Kind(
+    return Dynamics(
         network,
         draw.scale(0.03, 0.35),
         draw.scale(1.8, 10),
@@ -171,58 +161,47 @@ def lingering(cells: int, draw: Draws) -> Kind:
     )
 
 
-KINDS: dict[Callable[[int, Draws], Kind], float] = {
-    kicked: 0.29, nudged: 0.14, adapting: 0.22, irregular: 0.2, lingering: 0.15,
-}  # fmt: skip
-
-
-def grow(index: int, seed: int) -> Culture:
-    """Culture number ``index``. Draws that fall silent or run away are drawn again."""
-    if index >= FIRST_FULL_SIZE:
-        return _full_size(Draws(seed, index))
-    make = list(KINDS)[Draws(seed, index).rng.choice(len(KINDS), p=list(KINDS.values()))]
-    if index >= FIRST_CHALLENGE:
-        make = challenge
-    for attempt in range(100):
-        culture = _attempt(make, Draws(seed, index, attempt + 1))
-        if culture is not None:
-            return culture
-    raise RuntimeError(f"No usable {make.__name__} culture for index {index}.")
-
-
-def _attempt(make: Callable[[int, Draws], Kind], draw: Draws) -> Culture | None:
-    brief_bursts = make.__name__ in BRIEF_BURSTS
-    large = draw.chance(0.17 if make is challenge else 0.07 if brief_bursts else 0.015)
-    cells = round(draw.scale(500, 1200) if large else draw.scale(40, 260 if brief_bursts else 450))
-    seconds = draw.scale(900, 5000) if draw.chance(0.7 if brief_bursts else 0.35) else draw.scale(280, 1800)
-    seconds = round(min(seconds, 3e6 / cells))
+def grow(
+    make: Callable[[int, Draws], Dynamics], draw: Draws, brief_bursts: bool = False, cells: int | None = None
+) -> Culture | None:
+    """Any dynamics may come without links, and then mostly under a strong shared drive."""
+    unconnected = not cells and draw.chance(0.02 if brief_bursts else 0.12)
+    cells = cells or round(draw.scale(40, 200 if brief_bursts else 380))
+    seconds = draw.scale(1200, 4200) if draw.chance(0.7 if brief_bursts else 0.35) else draw.scale(280, 1800)
+    seconds = round(min(seconds, (1.4e6 if cells > _MOST_CELLS_IN_ONE_MODULE else 5e5) / cells))
     kind, positions = make(cells, draw), wirings.draw_positions(cells, draw)
-    unconnected = draw.chance(0.02 if brief_bursts else 0.1)
-
-    network = kind.network
+    network, inhibitory = kind.network, np.full(cells, np.nan)
     if draw.chance(0.85 if unconnected else kind.shared_drive):
         network = replace(network, drives=_shared(network.drives[0], positions, draw, strong=unconnected))
     if kind.spontaneous_hz:
         network = _tune_drive(network, kind.spontaneous_hz * (2 if unconnected else 1), draw)
     if not unconnected:
-        network = _connect(network, kind, positions, draw)
+        inhibitory = draw.rng.random(cells) < draw.sometimes(0.8, 0.1, 0.28)
+        network = _connect(network, kind, positions, inhibitory, draw)
     spikes = run(network, seconds + WARM_UP, draw.rng, most_hz=12)
     if spikes.seconds < seconds or not 0.04 < _hertz(spikes) < 6:
         return None
-    return Culture("unconnected" if unconnected else make.__name__, spikes, positions, network.weights > 0)
+    return Culture(spikes, positions, np.sign(network.weights), inhibitory.astype(float))
 
 
-def _full_size(draw: Draws) -> Culture:
+def modular(draw: Draws) -> Culture | None:
+    """Several modules that burst briefly, with or without working inhibition."""
+    make = (challenge, near_threshold, suprathreshold)[draw.rng.choice(3, p=(0.45, 0.35, 0.2))]
+    return grow(make, draw, True, round(draw.scale(390, 650)))
+
+
+def full_size(draw: Draws) -> Culture:
     """Many modules for about an hour. The other draws seldom give so much evidence on so many pairs."""
-    cells = round(draw.between(650, 1150))
+    cells = round(draw.between(700, 1100))
     modules = split_into_modules(cells, draw.rng)
     clustering = draw.rng.uniform(0.08, 0.62, modules.max() + 1)
     links = modular_links(modules, clustering, draw.rng, draw.scale(10, 15), draw.scale(2, 4.5))
-    links[draw.rng.random(cells) < draw.between(0.1, 0.25)] = False
+    inhibitory = draw.rng.random(cells) < draw.between(0.1, 0.25)
+    links[inhibitory] = False
     network = replace(challenge(cells, draw).network, weights=1.8 * links)
     network = tune_to_burst_rate(network, draw.scale(0.075, 0.14), modules, draw.rng, by_target=True)
-    spikes = run(network, round(draw.between(2800, 4500)), draw.rng, most_hz=12)
-    return Culture("full-size", spikes, draw.rng.uniform(size=(cells, 2)), links)
+    spikes = run(network, round(draw.between(2800, 4000)), draw.rng, most_hz=12)
+    return Culture(spikes, draw.rng.uniform(size=(cells, 2)), links.astype(float), inhibitory.astype(float))
 
 
 def _hertz(spikes: Spikes) -> float:
@@ -246,12 +225,19 @@ def _tune_drive(network: Network, hertz: float, draw: Draws) -> Network:
     return scaled(search_scale(excess, np.ones(1), 0.4, 10)[0])
 
 
-def _connect(network: Network, kind: Kind, positions: np.ndarray, draw: Draws) -> Network:
+def _connect(
+    network: Network, kind: Dynamics, positions: np.ndarray, inhibitory: np.ndarray, draw: Draws
+) -> Network:
     cells = len(positions)
-    if draw.chance(0.9 if cells > 480 and kind.amplification is None else kind.clustered):
+    if draw.chance(
+        0.9 if cells > _MOST_CELLS_IN_ONE_MODULE and kind.amplification is None else kind.clustered
+    ):
         links, modules = wirings.clustered(cells, draw)
     else:
-        links, modules = wirings.varied(positions, draw, kind.spatial), np.zeros(cells, int)
+        links, modules = (
+            wirings.varied(positions, draw, kind.spatial, draw.scale(4, 32)),
+            np.zeros(cells, int),
+        )
     weights = (
         links
         * draw.spread(kind.weight_spread, cells, cells)
@@ -259,7 +245,6 @@ def _connect(network: Network, kind: Kind, positions: np.ndarray, draw: Draws) -
         / (links.sum() / cells)
         / network.synapses.use
     )
-    inhibitory = draw.rng.random(cells) < draw.sometimes(0.8, 0.1, 0.28)
     weights[inhibitory] *= -draw.scale(0.7, 3) if draw.chance(kind.inhibition) else 0
     synapses = network.synapses
     if draw.chance(0.6):
