@@ -183,6 +183,7 @@ def test_truncated_array(length):
         ("--method gte --threshold high", "threshold must be"),
         ("--method gte --order 40", "order"),
         ("--method gte --fdr 0.1", "--top"),
+        ("--rate 10000", "last only 0.8 s. Check the frame rate"),
         ("--rate 0", "positive"),
         ("--positions few.txt", "few.txt: There are positions for 3 cells and traces for 16"),
         ("--positions lost.txt", "lost.txt: No such file"),

@@ -35,7 +35,9 @@ def simulate(
         cells=cells, seconds=seconds, seed=seed, clustering=clustering, burst_rate=burst_rate, rate=rate
     )
     with working("Simulating"):
-        lines, paths = simulate_to_files(output, name, wiring and answers.file(wiring), overwrite, **culture)
+        lines, paths = simulate_to_files(
+            output, name, answers.file(wiring) if wiring else None, overwrite, **culture
+        )
     say(*lines)
     for what, path in zip(("Traces", "Positions", "Wiring"), paths, strict=True):
         say_where(what, path)

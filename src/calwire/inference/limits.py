@@ -7,6 +7,7 @@ from calwire.core.recording import Recording
 from calwire.errors import InputError
 
 MIN_FRAMES = 120  # fewer hold too few events for any method
+MIN_SECONDS = 1  # about one calcium transient
 MOST_CELLS = 20_000  # twice the largest size that has been tested
 IF_SWAPPED = "If frames and cells are swapped, give --cells-in-rows (in Python, traces.T)."
 
@@ -17,6 +18,15 @@ def check_type(recording: Recording) -> None:
         raise InputError(
             f"A Recording is needed, not a {type(recording).__name__}. Make one with "
             "calwire.load(path) or calwire.Recording(traces, rate)."
+        )
+
+
+def check_duration(frames: int, rate: float) -> None:
+    """Refuse a recording whose usable frames last next to no time, as when its rate is far too high."""
+    if frames / rate < MIN_SECONDS:
+        raise InputError(
+            f"At {rate:g} Hz, the {frames:,} usable frames last only {frames / rate:.2g} s. "
+            "Check the frame rate, which is in frames per second."
         )
 
 

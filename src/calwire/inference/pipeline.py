@@ -13,7 +13,7 @@ from calwire.core.measures import Measures
 from calwire.core.overview import Overview, overview
 from calwire.core.recording import Recording
 from calwire.core.result import Result
-from calwire.inference.limits import check_size, check_type
+from calwire.inference.limits import check_duration, check_size, check_type
 from calwire.inference.reliability import measure_reliability
 from calwire.inference.request import Request
 from calwire.methods.estimate import Estimate
@@ -117,7 +117,9 @@ def usable_part(recording: Recording, clean: bool = True) -> Audited:
     check_type(recording)
     check_size(recording.cells, recording.frames)
     usable = audit(recording) if clean else Audited(recording)
-    check_size(usable.recording.cells, int(usable.recording.valid.sum()), "usable ")
+    frames = int(usable.recording.valid.sum())
+    check_size(usable.recording.cells, frames, "usable ")
+    check_duration(frames, recording.rate)
     return usable
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from calwire.core.findings import Finding
@@ -18,8 +19,8 @@ LIMITS_SHOWN = 2  # the report and --verbose have the rest
 
 def result_lines(result: Result, choice: LinkChoice, accuracy: Evaluation | None, verbose: bool) -> list[str]:
     """The verdict, what limits it and what was assumed; with `verbose`, the settings and measures too."""
-    told = {finding.text for finding in result.audit}
-    limits = [text for text in summary.limits(result, result.chosen(choice)) if text not in told]
+    # The audit's findings have lines of their own.
+    limits = summary.limits(replace(result, audit=[], excluded={}), result.chosen(choice))
     lines = [
         words.inhibition(result, choice),
         words.accuracy(accuracy) if accuracy else "",

@@ -70,7 +70,8 @@ def _cells(axes: Axes, result: Result, places: np.ndarray, radius: float) -> lis
     for marker, shown in (("o", ~inhibitory), ("s", inhibitory)):
         if shown.any():
             style: dict[str, Any] = {"c": faces[shown], "edgecolors": edges[shown], "marker": marker}
-            axes.scatter(*places[shown].T, (POINTS_ACROSS * radius) ** 2, linewidths=0.5, zorder=3, **style)
+            x, y = places[shown].T
+            axes.scatter(x, y, s=(POINTS_ACROSS * radius) ** 2, linewidths=0.5, zorder=3, **style)
     entries = [("s", INK, "probably inhibitory")] * bool(inhibitory.any())
     if groups:
         entries += [("o", colour, f"{groups.title}: {value}") for value, colour in groups.key.items()]

@@ -37,7 +37,8 @@ class Job:
     @property
     def files(self) -> list[Path]:
         """Every file that the job reads."""
-        return [*self.source.files, *filter(None, (self.truth and self.truth.path, self.request.model))]
+        truth = None if self.truth is None else self.truth.path
+        return [*self.source.files, *filter(None, (truth, self.request.model))]
 
 
 @dataclass(frozen=True)
