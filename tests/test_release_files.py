@@ -1,10 +1,11 @@
 """What release 0.1.0 wrote still opens whole.
 
-tests/data/release-0.1.0 holds its output for 12 simulated cells, the last of them dead, from
+tests/data/release-0.1.0.zip holds its output for 12 simulated cells, the last of them dead, from
 `infer -m bayes --intervals --reliability`, `infer -m sparse` and `train --no-same-bin`.
 """
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +18,16 @@ from calwire.io.result_folder import manifest_of
 from calwire.methods import METHODS
 from calwire.workflows.accuracy import MODEL_SIGNATURE
 
-RELEASE = Path(__file__).parent / "data" / "release-0.1.0"
+
+@pytest.fixture
+def release(tmp_path):
+    shutil.unpack_archive(Path(__file__).parent / "data" / "release-0.1.0.zip", tmp_path / "release")
+    return tmp_path / "release"
 
 
 @pytest.mark.parametrize("method", ["bayes", "sparse"])
-def test_result_folder(method, tmp_path):
-    folder = RELEASE / method
+def test_result_folder(release, method, tmp_path):
+    folder = release / method
     result = calwire.load_result(folder)
     assert result.matrices.keys() == {path.stem for path in folder.glob("*.npy")}
     for name, matrix in result.matrices.items():
@@ -40,8 +45,8 @@ def test_result_folder(method, tmp_path):
     assert "5 links at a false discovery rate of 10%" in (tmp_path / "report.html").read_text("utf-8")
 
 
-def test_model(planted):
-    path = RELEASE / "model.json"
+def test_model(release, planted):
+    path = release / "model.json"
     assert json.loads(METHODS["linear"].combiner.load(path).to_json()) == json.loads(path.read_text())
     assert MODEL_SIGNATURE in path.read_bytes()  # so that `train --overwrite` may replace it
     result = calwire.infer(planted[0], "linear", model=path)

@@ -135,18 +135,15 @@ def show_table(table: pl.DataFrame, title: str) -> None:
 @contextmanager
 def working(label: str) -> Iterator[None]:
     """On a terminal, show that work is going on, with a bar for each long step in it."""
+    if not sys.stderr.isatty():
+        yield
+        return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
     console = Console(stderr=True, soft_wrap=True)
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn())
-    display = Progress(
-        *columns,
-        console=console,
-        transient=True,
-        disable=not console.is_terminal,
-        redirect_stdout=sys.stdout.isatty(),
-    )
+    display = Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty())
     display.add_task(label, total=None)
     with shown_on(display):
         yield
