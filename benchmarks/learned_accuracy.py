@@ -1,4 +1,4 @@
-"""The default method on every reference case, beside `partial` and the best published recipe."""
+"""The default method on every reference case, beside the best published recipe."""
 
 from __future__ import annotations
 
@@ -7,20 +7,14 @@ import csv
 
 import numpy as np
 from reference import Reference
+from scipy.linalg import block_diag
 
 import calwire
 
 COLUMNS = (
-    "Case",
-    "Peer",
-    "`partial`",
-    "`learned`",
-    "Direction",
-    "Expected / true links",
-    "Called",
-    "False",
-    "Found",
-)
+    "Case", "Peer", "calwire", "Expected / true links", "Called", "False", "Found",
+    "Inhibitory: average precision", "Called", "False",
+)  # fmt: skip
 
 
 def best_peers(reference: Reference) -> dict[str, str]:
@@ -36,40 +30,57 @@ def best_peers(reference: Reference) -> dict[str, str]:
     }
 
 
-def measure(recording: calwire.Recording, wiring: np.ndarray, with_partial: bool) -> list[str]:
-    result, links = calwire.infer(recording), wiring > 0
-    accuracy = ["", "", ""]
-    if links.any():
-        learned = calwire.evaluate(result, wiring)
-        accuracy[1:] = f"{learned.auroc:.4f} / {learned.average_precision:.3f}", f"{learned.direction:.3f}"
-        if with_partial:
-            partial = calwire.evaluate(calwire.infer(recording, "partial"), wiring)
-            accuracy[0] = f"{partial.auroc:.3f} / {partial.average_precision:.3f}"
+def called_and_false(result: calwire.Result, wiring: np.ndarray, kind: str) -> tuple[list[str], int]:
+    """Two cells of the table, and the number of true links among those called. Unsure pairs are not false."""
+    called = result.links(fdr=0.1, kind=kind)
+    labels = wiring[tuple(called[end].cast(int).to_numpy() - 1 for end in ("source", "target"))]
+    true = labels > 0 if kind == "excitatory" else labels < 0
+    false = ~true & np.isfinite(labels)
+    return [str(len(called)), f"{false.sum()} ({false.mean():.0%})" if len(called) else ""], true.sum()
+
+
+def measure(recording: calwire.Recording, wiring: np.ndarray) -> list[str]:
+    result, links = calwire.infer(recording), np.sum(wiring > 0)
     if result.probability is None:
-        return [*accuracy, "declined", "0", "", ""]
-    called = result.links(fdr=0.1)
-    correct = links[tuple(called[end].cast(int).to_numpy() - 1 for end in ("source", "target"))]
-    false = f"{np.sum(~correct)} ({1 - correct.mean():.1%})" if len(called) else ""
-    found = f"{correct.sum() / links.sum():.0%}" if links.any() else ""
-    return [*accuracy, f"{np.nansum(result.probability):.0f} / {links.sum()}", str(len(called)), false, found]
+        return ["declined", *[""] * (len(COLUMNS) - 3)]
+    accuracy = calwire.evaluate(result, wiring) if links else None
+    inhibition = calwire.evaluate(result, wiring, kind="inhibitory") if np.any(wiring < 0) else None
+    called, found = called_and_false(result, wiring, "excitatory")
+    return [
+        f"{accuracy.auroc:.3f} / {accuracy.average_precision:.3f}" if accuracy else "",
+        f"{np.nansum(result.probability):.0f} / {links}",
+        *called,
+        f"{found / links:.0%}" if links else "",
+        f"{inhibition.average_precision:.2f}" if inhibition else "",
+        *called_and_false(result, wiring, "inhibitory")[0],
+    ]
+
+
+def side_by_side(cases: list[tuple[calwire.Recording, np.ndarray]]) -> tuple[calwire.Recording, np.ndarray]:
+    """Cases of one frame rate as one large recording, in fields that lie next to each other."""
+    recordings, frames = [recording for recording, _ in cases], min(case[0].frames for case in cases)
+    positions = np.vstack([each.positions + np.array([field, 0]) for field, each in enumerate(recordings)])
+    traces = np.hstack([each.traces[:frames] for each in recordings])
+    return calwire.Recording(traces, recordings[0].rate, positions), block_diag(*(case[1] for case in cases))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     Reference.add_arguments(parser)
-    parser.add_argument("cases", nargs="*", help="all of them by default")
+    parser.add_argument("cases", nargs="*", help="all of them by default; A+B sets two side by side")
     parser.add_argument("--no-positions", action="store_true")
-    parser.add_argument("--no-partial", action="store_true")
+    parser.add_argument("--covariates", action="store_true", help="give the stimuli and behaviour")
     arguments = parser.parse_args()
     reference = Reference(arguments.reference, arguments.cache)
     peers = best_peers(reference)
     print("|", " | ".join(COLUMNS), "|\n" + "|---" * len(COLUMNS) + "|")
     for case in arguments.cases or reference.rates:
-        recording, wiring = reference.load(case)
+        parts = [reference.load(name, arguments.covariates) for name in case.split("+")]
+        recording, wiring = side_by_side(parts) if len(parts) > 1 else parts[0]
+        del parts
         if arguments.no_positions:
-            recording = calwire.Recording(recording.traces, recording.rate)
-        figures = measure(recording, wiring, not arguments.no_partial)
-        print("|", " | ".join([case, peers.get(case, ""), *figures]), "|", flush=True)
+            recording = recording.replace(positions=None)
+        print("|", " | ".join([case, peers.get(case, ""), *measure(recording, wiring)]), "|", flush=True)
 
 
 if __name__ == "__main__":

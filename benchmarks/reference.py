@@ -14,11 +14,12 @@ import numpy as np
 from calwire.core.recording import Recording
 
 DEFAULT_FOLDER = Path(__file__).resolve().parents[2] / "shared" / "reference"
+_COVARIATES = ("stimuli", "behaviour")
 SMALL_CASES = tuple(f"small-{number}" for number in range(1, 7))
 
 
 class Reference:
-    """The cases in `folder`. With a `cache` folder, each is rendered once and kept in `render.py`'s files."""
+    """The cases in `folder`. With a `cache` folder, each is rendered once and kept there."""
 
     def __init__(self, folder: Path = DEFAULT_FOLDER, cache: Path | None = None) -> None:
         self.folder, self.cache = folder, cache
@@ -46,21 +47,22 @@ class Reference:
         cases = self._renderer.catalogue()
         return {name: settings.get("rate", self._renderer.Camera.rate) for name, settings in cases.items()}
 
-    def load(self, name: str) -> tuple[Recording, np.ndarray]:
-        """A case's recording, and its wiring as ``[source, target]``, above 0 for a link."""
+    def load(self, name: str, covariates: bool = False) -> tuple[Recording, np.ndarray]:
+        """A case's recording, and its wiring as ``[source, target]``: above 0 for a link, NaN if unsure."""
         if name not in self.rates:
             raise SystemExit(f"There is no case {name!r}; choose from {', '.join(self.rates)}.")
-        if self.cache is None:
-            case = self._renderer.render(name)
-            return Recording(case.traces, case.rate, case.positions), case.wiring
-
-        network = self.cache / f"network_{name}.txt"
-        if not network.exists():  # the last file that render.py writes
-            self._renderer.write(name, self._renderer.render(name), self.cache)
-        positions = np.loadtxt(self.cache / f"networkPositions_{name}.txt", delimiter=",")
-        wiring = np.zeros((len(positions), len(positions)), np.int8)
-        for line in network.read_text().split():
-            source, target, sign = map(int, line.split(","))
-            wiring[source - 1, target - 1] = sign
-        traces = np.load(self.cache / f"fluorescence_{name}.npy")
-        return Recording(traces, self.rates[name], positions), wiring
+        path = self.cache and self.cache / f"{name}.npz"
+        if path and path.exists():
+            with np.load(path) as stored:
+                case = dict(stored)
+        else:
+            case = {
+                key: value for key, value in vars(self._renderer.render(name)).items() if value is not None
+            }
+            case |= {key: str(case[key]) for key in _COVARIATES if key in case}
+            if path:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                np.savez(path, **case)
+        tables = {key: str(case[key]) for key in _COVARIATES if covariates and key in case}
+        wiring = np.where(case["unsure"], np.nan, case["wiring"]) if "unsure" in case else case["wiring"]
+        return Recording(case["traces"], self.rates[name], case["positions"], **tables), wiring

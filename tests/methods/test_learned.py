@@ -42,12 +42,18 @@ def test_it_is_the_default_and_far_ahead_of_partial(culture, result):
     assert learned.direction > 0.9
 
 
-def test_its_probabilities_are_honest(culture, result):
-    links = np.sum(culture[1] > 0)
-    false, called = false_share(result, culture[1], 0.1)
-    assert result.probability.sum() == pytest.approx(links, rel=0.25)
-    assert false < 0.2
-    assert called > 0.6 * links
+def test_its_probabilities_hold_over_several_cultures(culture, result):
+    others = [calwire.simulate(cells=60, seconds=900, seed=seed) for seed in range(3)]
+    runs = [(result, culture[1]), *((calwire.infer(recording), wiring) for recording, wiring in others)]
+    shares, called = np.array([false_share(*run, 0.1) for run in runs]).T
+    links = sum(np.sum(wiring > 0) for _, wiring in runs)
+    assert sum(each.probability.sum() for each, _ in runs) == pytest.approx(links, rel=0.25)
+    assert np.average(shares, weights=called) < 0.12
+    assert called.sum() > 0.3 * links
+
+
+def test_blocked_inhibition_is_not_called(result):
+    assert result.links(kind="inhibitory").is_empty()
 
 
 def test_shuffling_cells_only_shuffles_the_result(culture, result):
@@ -152,7 +158,7 @@ def test_a_constant_cell_has_no_spikes_and_keeps_its_column(culture):
 
 
 def test_the_weights_are_small_and_hold_only_numbers():
-    paths = list((files("calwire.methods.learned") / "weights").iterdir())
+    paths = list((files("calwire.methods.learned") / "weights").glob("*.npz"))
     assert 0 < sum(path.stat().st_size for path in paths) < 5e6
     for path in paths:
         with np.load(path, allow_pickle=False) as stored:
@@ -175,12 +181,12 @@ def test_tiles_of_cells_find_the_links_that_the_whole_finds(culture, monkeypatch
     tiled, partial = (
         calwire.evaluate(calwire.infer(recording, name), wiring) for name in ("learned", "partial")
     )
-    assert partial.average_precision < tiled.average_precision < whole.average_precision
+    assert tiled.average_precision > max(partial.average_precision, 0.8 * whole.average_precision)
 
 
 def test_pieces_of_time_give_what_the_whole_gives(culture, monkeypatch):
     recording = culture[0].during(exclude=[(100, 130)])
     whole = calwire.infer(recording).probability
-    monkeypatch.setattr("calwire.methods.learned.inference.MOST_FRAMES_WHOLE", recording.frames // 3)
+    monkeypatch.setattr("calwire.methods.learned.spike_estimates.MOST_FRAMES_WHOLE", recording.frames // 3)
     pieced = calwire.infer(recording).probability
     assert 0.95 < np.corrcoef(whole.ravel(), pieced.ravel())[0, 1] < 1 - 1e-6

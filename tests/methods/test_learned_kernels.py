@@ -9,13 +9,13 @@ from scipy.signal import lfilter
 from scipy.special import log_softmax
 
 from calwire.methods.learned import triggered as layout
-from calwire.methods.learned.calibration import bent
+from calwire.methods.learned.calibration import piecewise_linear
 from calwire.methods.learned.likelihood import _likelihood_ratios
 from calwire.methods.learned.network import predict, shipped
 from calwire.methods.learned.residuals import _discount
 from calwire.methods.learned.spike_trains import COUNT, EARLY, RELEASE, SpikeTrains
-from calwire.methods.learned.triggered import ANSWER_EDGES, TriggeredSamples
-from calwire.methods.learned.windows import Windows
+from calwire.methods.learned.triggered import RESPONSE_EDGES, TriggeredSamples
+from calwire.methods.learned.windows import _EDGES, Windows
 from calwire.methods.products import lagged_products, parts_of
 from calwire.signals.conditioning import condition
 
@@ -35,7 +35,7 @@ def test_lagged_products_equal_a_dense_product(rng, density, lag):
 
 
 def test_prediction_equals_a_plain_network(rng):
-    weights = shipped("events")
+    weights = shipped("spikes")
     rows = rng.standard_normal((2500, len(weights["layer0"])), np.float32)
     group = rng.standard_normal(len(weights["group"]), np.float32) / 10
     context = np.maximum(group @ weights["group"] + weights["group_bias"], 0)
@@ -48,20 +48,20 @@ def test_prediction_equals_a_plain_network(rng):
     np.testing.assert_allclose(predict(weights, rows, group), values, atol=1e-4 * np.abs(values).max())
 
 
-def test_a_window_holds_block_means_at_a_standard_size(planted):
+def test_a_window_holds_block_means_up_to_a_common_scale(planted):
     windows = Windows(condition(planted[0]))
     frames, total = windows.candidates(3)
     frame, trace = frames[len(frames) // 2], windows.conditioned.traces[3].astype(float)
-    edges = [-40, -22, -14, -9, -6, *range(-4, 8), 9, 12, 17, 25, 40]
-    means = np.array([trace[frame + a : frame + b].mean() for a, b in pairwise(edges)])
+    means = np.array([trace[frame + a : frame + b].mean() for a, b in pairwise(_EDGES)])
     means -= trace[frame - 3 : frame].mean()
-    expected = np.clip(1.5 * means / np.sqrt(4 + np.mean(means[6:14] ** 2)), -6, 6)
-    np.testing.assert_allclose(windows.read(3, np.array([frame]), total)[0, :21], expected, atol=1e-4)
+    found = windows.read(3, np.array([frame]), total)[0, : len(means)]
+    near = np.abs(means) < 2 * np.abs(means[6:14]).max()  # larger transients farther off are capped
+    np.testing.assert_allclose(found[near], means[near] * (found[9] / means[9]), atol=1e-3)
 
 
 @pytest.fixture
 def busy(rng):
-    """Dense channels of six cells as (cell, frame, channel), the same as Events, and link probabilities."""
+    """Dense channels of six cells as (cell, frame, channel), the same as SpikeTrains, and link probabilities."""
     present = rng.random((6, 4000)) < 0.15
     present[:, :10] = present[:, -10:] = False
     dense = (rng.uniform(0.3, 1, (6, 4000, 4)) * [3, 1, 1, 0.3] * present[..., None]).astype(np.float32)
@@ -72,17 +72,19 @@ def busy(rng):
     return dense, trains, (rng.uniform(0.1, 1, (6, 6)) * (1 - np.eye(6))).astype(np.float32)
 
 
-def test_a_moment_holds_each_cells_input_without_the_pairs_own_link(busy):
+def test_a_sample_holds_each_cells_input_without_the_pairs_own_link(busy):
     dense, trains, probability = busy
-    rows, answers, importance, _ = TriggeredSamples(trains, probability).gather(1, np.array([4]), 4000)
-    sure = answers[:, 0] < 0.5  # a target that answers is always sampled, if the spike is worth enough
-    links = np.maximum(probability - 0.04, 0) / 0.96
+    rows, responses, importance, _ = TriggeredSamples(trains, probability).gather(1, np.array([4]), 4000)
+    sure = responses[:, 0] < 0.5  # a target that responses is always sampled, if the spike is worth enough
+    links = np.maximum(probability - layout._WEAKEST_LINK, 0) / (1 - layout._WEAKEST_LINK)
+    kept = np.exp(-1 / (layout._MEMORY_SECONDS * trains.rate))
     links[4, 1] = links[1, 4] = 0
 
     def window(cell):
-        heard = np.tensordot(links[:, cell], dense, 1)
-        fading = [lfilter([1], [1, -np.exp(-1 / 5)], each[:, RELEASE]) for each in (dense[cell], heard)]
-        tracks = [*dense[cell].T, fading[0], heard[:, RELEASE], heard[:, EARLY], fading[1]]
+        inputs = np.tensordot(links[:, cell], dense, 1)
+        past = [lfilter([1], [1, -kept], each[:, RELEASE]) for each in (dense[cell], inputs)]
+        coming = lfilter([1], [1, -kept], dense[cell, ::-1, RELEASE])[::-1]
+        tracks = [*dense[cell].T, past[0], coming, inputs[:, RELEASE], inputs[:, EARLY], past[1]]
         tracks.append(links[cell] @ dense[..., RELEASE])
         return np.column_stack([np.roll(tracks[channel], -lag) for channel, lag in layout._WINDOW])
 
@@ -90,35 +92,35 @@ def test_a_moment_holds_each_cells_input_without_the_pairs_own_link(busy):
     expected = root / (0.6 + 0.15 * root)
     frames = [np.abs(expected - row[: expected.shape[1]]).max(axis=1).argmin() for row in rows]
     np.testing.assert_allclose(rows[:, : expected.shape[1]], expected[frames], atol=3e-3)
-    np.testing.assert_allclose(answers[:, :5] @ [0, 1, 2, 3, 5], dense[1, frames, COUNT], atol=1e-5)
-    np.testing.assert_allclose(np.add.reduceat(answers, ANSWER_EDGES[:-1], axis=1), 1, atol=1e-5)
+    np.testing.assert_allclose(responses[:, :5] @ [0, 1, 2, 3, 5], dense[1, frames, COUNT], atol=1e-5)
+    np.testing.assert_allclose(np.add.reduceat(responses, RESPONSE_EDGES[:-1], axis=1), 1, atol=1e-5)
     assert sure.sum() > 30
     assert importance.min() > 0
 
 
-def test_sampled_moments_stand_for_all_of_a_sources_spikes(busy):
-    moments = TriggeredSamples(*busy[1:])
-    _, _, importance, starts = moments.gather(0, np.arange(1, 6), 200)
+def test_sampled_samples_stand_for_all_of_a_sources_spikes(busy):
+    samples = TriggeredSamples(*busy[1:])
+    _, _, importance, starts = samples.gather(0, np.arange(1, 6), 200)
     assert np.diff(starts).max() <= 200
-    assert importance.sum() == pytest.approx(moments.spike_counts()[1:].sum(), rel=0.1)
+    assert importance.sum() == pytest.approx(samples.spike_counts()[1:].sum(), rel=0.1)
 
 
 def test_likelihood_ratios_equal_differences_of_log_softmax(rng):
-    classes = ANSWER_EDGES[-1]
+    classes = RESPONSE_EDGES[-1]
     logs = rng.standard_normal((30, 2 * classes), np.float32)
     importance, population_rate = rng.uniform(0.2, 2, (2, 30)).astype(np.float32)
-    answers, expected = np.empty((30, classes), np.float32), np.empty((30, 4))
-    for way, part in enumerate(map(slice, ANSWER_EDGES, ANSWER_EDGES[1:])):
-        answers[:, part] = rng.dirichlet(np.ones(part.stop - part.start), 30)
+    responses, expected = np.empty((30, classes), np.float32), np.empty((30, 4))
+    for way, part in enumerate(map(slice, RESPONSE_EDGES, RESPONSE_EDGES[1:])):
+        responses[:, part] = rng.dirichlet(np.ones(part.stop - part.start), 30)
         with_link = log_softmax(logs[:, part] + logs[:, classes:][:, part], axis=1)
         ratio = with_link - log_softmax(logs[:, part], axis=1)
-        expected[:, way] = (answers[:, part] * ratio).sum(axis=1)
+        expected[:, way] = (responses[:, part] * ratio).sum(axis=1)
         if way == 1:
             expected[:, 3] = (np.exp(with_link) * ratio).sum(axis=1)
     calm = 1 / (1 + population_rate[:, None] ** 6)
     expected = np.hstack([expected * calm, expected * (1 - calm)]) * importance[:, None]
     found = _likelihood_ratios(
-        logs, np.exp(logs), answers, importance, population_rate, np.array([0, 12, 12, 30])
+        logs, np.exp(logs), responses, importance, population_rate, np.array([0, 12, 12, 30])
     )
     np.testing.assert_allclose(
         found, [expected[:12].sum(axis=0), np.zeros(8), expected[12:].sum(axis=0)], atol=1e-4
@@ -127,8 +129,8 @@ def test_likelihood_ratios_equal_differences_of_log_softmax(rng):
 
 def test_calibration_never_changes_the_order_of_pairs(rng):
     logits = np.linspace(-15, 15, 200)
-    assert (np.diff(bent(logits, rng.normal(size=(50, 3))), axis=1) > 0).all()
-    np.testing.assert_allclose(bent(logits, np.zeros(3)), logits)
+    assert (np.diff(piecewise_linear(logits, rng.normal(size=(50, 3))), axis=1) > 0).all()
+    np.testing.assert_allclose(piecewise_linear(logits, np.zeros(3)), logits)
 
 
 def test_a_spike_is_discounted_by_the_known_input_that_came_with_it(rng):

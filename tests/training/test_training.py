@@ -1,69 +1,116 @@
-"""The steps that rebuild the weights, short of gradient descent, on one small culture."""
+"""A tiny training run from end to end, and the parts of it that have a right answer."""
 
-from functools import partial
+import json
 
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.io import savemat
 
 from calwire.methods.learned.network import shipped
-from calwire.methods.learned.rounds import HEARING, ROUNDS, link_logits
-from training.learned import pair_examples, recordings
+from calwire.methods.learned.rounds import ROUNDS, link_logits
+from calwire.simulation import Spikes, plant_links
+from training.learned import __main__ as training
+from training.learned import pair_examples, provenance, recordings
+from training.learned.cameras import shoot
 from training.learned.draws import Draws
-from training.learned.event_examples import event_examples
-from training.learned.spiking import grow_culture
+from training.learned.families import FAMILIES, Family, circuits, drives, real
 from training.learned.store import Store
-from training.learned.witness_examples import witness_examples
 
-CULTURE = 7
+
+def poisson_spikes(rng, cells, seconds, hertz):
+    count = round(cells * seconds * hertz)
+    return Spikes(rng.integers(cells, size=count), np.sort(rng.uniform(0, seconds, count)), cells, seconds)
 
 
 @pytest.fixture(scope="module")
-def store(tmp_path_factory):
-    store = Store(tmp_path_factory.mktemp("training"), seed=0)
-    for name in ("events", "witness", *ROUNDS):
-        store.write("weights", name, shipped(name))
-    steps = {"cultures": grow_culture, "recordings": recordings.measure}
-    for name in ROUNDS:
-        if name != ROUNDS[0]:
-            steps[f"{name}-residuals"] = partial(pair_examples.explain_away, name=name)
-        if name == HEARING:
-            steps[f"{name}-heard"] = partial(pair_examples.hear_witness, name=name)
-        steps[f"{name}-logits"] = partial(pair_examples.answer, name=name)
-    for step, make in steps.items():
-        store.write(step, CULTURE, make(store, CULTURE))
-    return store
+def run(tmp_path_factory):
+    """The folder and the command of a run on five small circuits."""
+    pytest.importorskip("optax")
+    folder = tmp_path_factory.mktemp("training")
+    command = [str(folder), "--families", "tiny", "--scale", "0.001", "--workers", "1"]
+    tiny = Family(lambda draw: circuits.awake(drives.stimuli, draw, 24), 5000, {"fast": 1}, ("whole",), 3e5)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(FAMILIES, "tiny", tiny)
+        training.main(command)
+        yield folder, command
 
 
-def test_training_sees_what_inference_computes(store):
-    events, measured = (
-        recordings.read_events(store, CULTURE),
-        recordings.read_evidence(store, "recordings", CULTURE),
+def test_a_run_makes_every_network_in_the_shipped_shape_and_records_itself(run):
+    store = Store(run[0], seed=0)
+    for name in ("spikes", "likelihood", "calibration", *ROUNDS):
+        made = store.read("weights", name)
+        assert {key: value.shape for key, value in made.items()} == {
+            key: value.shape for key, value in shipped(name).items()
+        }
+        assert all(np.isfinite(value).all() for value in made.values())
+    record = json.loads((run[0] / "weights" / provenance.RECORD).read_text())
+    assert (record["seed"], record["cultures"]) == (0, {"tiny": 5})
+    assert [row["family"] for row in record["test"]] == ["tiny", "all"]
+
+
+def test_training_sees_what_inference_computes(run):
+    store, item = Store(run[0], seed=0), "tiny_4_whole"
+    trains, measured = (
+        recordings.read_trains(store, item),
+        recordings.read_features(store, "recordings", item),
     )
-    stored = store.read(f"{ROUNDS[-1]}-logits", CULTURE)["logits"]
-    np.testing.assert_allclose(expit(stored), expit(link_logits(events, measured, shipped)), atol=0.01)
+    inferred = link_logits(trains, measured, lambda name: store.read("weights", name))
+    np.testing.assert_allclose(store.read(f"{ROUNDS[-1]}-logits", item)["logits"], inferred, atol=0.02)
 
 
-def test_examples_fit_the_shipped_networks(store):
-    examples = {name: pair_examples.pair_examples(store, CULTURE, name) for name in ROUNDS}
-    examples |= {
-        "events": event_examples(store, CULTURE),
-        "witness": witness_examples(store, CULTURE, HEARING),
-    }
-    for name, found in examples.items():
-        assert found["rows"].shape[-1] == len(shipped(name)["layer0"])
-        assert found["groups"].shape[-1] == len(shipped(name)["group"])
+def test_a_run_resumes_only_with_its_own_seed(run):
+    folder, command = run
+    before = (folder / "weights" / "pairs-4.npz").stat().st_mtime_ns
+    training.main(command)
+    assert (folder / "weights" / "pairs-4.npz").stat().st_mtime_ns == before
+    with pytest.raises(SystemExit, match="other settings .seed"):
+        training.main([*command, "--seed", "1"])
 
 
-def test_a_finished_step_is_not_made_again(store):
-    before = store.path("cultures", CULTURE).stat().st_mtime_ns
-    store.fill("cultures", [CULTURE], grow_culture)
-    assert store.path("cultures", CULTURE).stat().st_mtime_ns == before
+def test_a_trial_cannot_be_shipped(tmp_path, capsys):
+    with pytest.raises(SystemExit):
+        training.main([str(tmp_path), "--scale", "0.5", "--ship"])
+    assert "cannot be shipped" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
 
 
-def test_offsets_undo_the_sampling_of_pairs():
+def test_the_shipped_weights_record_a_run_of_every_family():
+    record = json.loads((training.SHIPPED / provenance.RECORD).read_text())
+    assert record["cultures"] == {name: family.cultures for name, family in FAMILIES.items()}
+    assert all(len(commit) == 40 for commit in record["commits"])
+
+
+def test_offsets_undo_the_sampling_of_pairs_and_unsure_pairs_are_never_sampled():
     draw = Draws(0)
-    links = draw.rng.random((400, 400)) < 0.05
-    sample = recordings.sample_pairs(links, np.full(links.shape, 0.2), np.ones_like(links), 20_000, draw)
-    odds = sample.links.mean() / (1 - sample.links.mean())
-    assert expit(np.log(odds) - sample.offsets[0]) == pytest.approx(0.05, rel=0.06)
+    wiring = draw.rng.choice([0, 1, -1, np.nan], (400, 400), p=[0.8, 0.06, 0.04, 0.1])
+    sample = pair_examples.sample_pairs(wiring, np.full((2, 400, 400), 0.1), 20_000, draw)
+    counts = np.bincount(sample.kinds)
+    assert counts[1:] / counts[0] / np.exp(sample.offsets[0]) == pytest.approx([0.075, 0.05], rel=0.06)
+    assert np.isfinite(wiring[sample.source, sample.target]).all()
+
+
+def test_millisecond_timing_labels_a_planted_link_and_nothing_else(tmp_path):
+    rng, weights = np.random.default_rng(0), np.zeros((4, 4))
+    weights[2, 0] = 0.08
+    spikes = plant_links(poisson_spikes(rng, 4, 1500, 3), weights, rng)
+    trains = np.array([spikes.time[spikes.cell == cell] * 20_000 for cell in range(4)], object)
+    savemat(tmp_path / "culture.mat", {"data": {"spikes": trains, "binsize": 0.05}})
+    np.testing.assert_array_equal(real.read_spikes(tmp_path / "culture.mat")[1], weights > 0)
+
+
+def test_the_rule_finds_about_the_published_number_of_links_in_the_real_spikes(shared):
+    paths = real.recordings_in(shared / "real-spikes")
+    assert sum((real.read_spikes(path)[1] == 1).sum() for path in paths) == pytest.approx(264, rel=0.05)
+
+
+def test_filmed_stimuli_are_on_the_clock_of_the_responses():
+    for seed in range(20):
+        culture = circuits.awake(drives.sequences, Draws(seed), 20)
+        filmed = shoot(culture, {"fast": 1}, Draws(seed), most_seconds=300)
+        if filmed.recording.stimuli is not None:
+            break
+    onsets = filmed.recording.stimuli["onset"].to_numpy()
+    since = filmed.position / filmed.recording.rate
+    since = since - onsets[np.searchsorted(onsets, since) - 1]
+    duration = filmed.recording.stimuli["duration"][0]
+    assert np.mean((since > 0) & (since < duration)) > 1.2 * duration * len(onsets) / filmed.recording.seconds

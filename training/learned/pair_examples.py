@@ -1,4 +1,4 @@
-"""One round for each recording: its features, examples for the round's network, and that network's log-odds."""
+"""One round for each recording: its features, examples for the round's network, and its log-odds."""
 
 from __future__ import annotations
 
@@ -129,7 +129,7 @@ class Sample:
 
 
 def sample_pairs(wiring: np.ndarray, guess: np.ndarray, count: int, draw: Draws) -> Sample:
-    """About `count` labelled pairs, favouring those that the guessed (kind, source, target) chances get wrong."""
+    """About `count` labelled pairs, favouring those that a guess of (kind, source, target) gets wrong."""
     known, either = np.isfinite(wiring), guess.sum(axis=0)
     kinds = ((wiring > 0) + 2 * (wiring < 0)).astype(np.int8)
     chances = np.array([either + 0.15 * either[known].mean() + 2e-3, *(1.05 - guess)])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from heapq import heappop, heappush
 
 import numpy as np
@@ -88,11 +88,11 @@ def plant_links(
     gain = np.ones((spikes.cells, 1), np.float32) if excitability is None else excitability
     order, room = np.argsort(spikes.time, kind="stable"), _MOST_GROWTH * len(spikes.time) + 1000
     cell, time = np.empty(room, np.int32), np.empty(room)
+    times = tuple(map(float, astuple(course)))
     count = _propagate(
         spikes.cell[order].astype(np.int64), spikes.time[order].astype(float), float(spikes.seconds),
         links.indptr, links.indices, links.data, np.asarray(gain, np.float32),
-        (float(course.latency), float(course.jitter), float(course.inhibitory_decay), float(course.depression)),
-        rng, cell, time,
+        times, rng, cell, time,
     )  # fmt: skip
     if count == room:
         raise InputError("With these links the activity runs away. Give fewer links, or weaker ones.")

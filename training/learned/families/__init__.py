@@ -49,7 +49,9 @@ def _real(grow: Callable[..., Culture | None], cultures: int) -> Family:
 
 
 FAMILIES = {
-    "challenge-full-size": Family(networks.full_size, 12, {"challenge": 1}, ("whole", "long part", "tile"), 2e8),
+    "challenge-full-size": Family(
+        networks.full_size, 12, {"challenge": 1}, ("whole", "long part", "tile"), 2e8
+    ),
     "modular": Family(networks.modular, 28, {"dye": 0.9, "indicator": 0.1}, _LARGE, 5e7),
     "challenge": Family(_network(networks.challenge, brief_bursts=True), 112, _DYES),
     "suprathreshold": Family(_network(networks.suprathreshold, brief_bursts=True), 112, _DYES),
@@ -70,7 +72,7 @@ FAMILIES = {
     "real": _real(real.as_recorded, 70),
     "real-planted": _real(real.planted, 70),
     "real-dithered": _real(real.dithered, 70),
-}  # fmt: skip
+}
 
 
 def culture_names(family: str, scale: float = 1.0) -> list[str]:

@@ -71,7 +71,7 @@ def driven_bursts(draw: Draws) -> Culture | None:
 
 
 def unequal_rates(draw: Draws) -> Culture | None:
-    """The statistics of real cultures: very unequal rates, bursting cells, fast common input, few weak links."""
+    """As in real cultures: very unequal rates, bursting cells, fast common input, few weak links."""
     cells, steps = round(draw.scale(40, 140)), int(draw.scale(900, 3600) / STEP)
     shares: dict[Drive, float] = {
         drives.network_bursts: draw.between(0.1, 0.8),

@@ -34,8 +34,8 @@ def varied(
 ) -> np.ndarray:
     """Links under any mix of distance, hubs, modules, layers, reciprocity and clustering.
 
-    `spatial` is the chance that distance matters, and `preference` a factor on each pair's odds. With `plain`,
-    nothing else matters.
+    `spatial` is the chance that distance matters, and `preference` a factor on each pair's odds.
+    With `plain`, nothing else matters.
     """
     cells = len(positions)
     degree, affinity = min(degree, cells * draw.between(0.15, 0.33)), preference * np.ones((cells, cells))

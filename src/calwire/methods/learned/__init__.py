@@ -1,4 +1,4 @@
-"""The default method: small neural networks, trained on calwire's simulator. See docs/learned.md.
+"""The default method: small neural networks, trained on simulated and real spike trains. See docs/learned.md.
 
 The modules that do the work load Numba and SciPy, so they are imported on first use.
 """

@@ -17,7 +17,7 @@ from calwire._runtime.threads import in_threads
 from calwire.methods.learned.context import walk_matrix
 from calwire.methods.learned.spike_trains import COUNT, EARLY, FIRST, RELEASE, SpikeTrains
 
-# Beyond the spike channels, a cell's timeline has a moving mean of its past release and of its coming release,
+# Beyond the spike channels, a cell's timeline has a moving sum of its past and of its coming release,
 # the release of its sources (whole, early and past), and that of its targets.
 _PAST, _COMING, _INPUT, _EARLY_INPUT, _PAST_INPUT, _OUTPUT = range(4, 10)
 _LAGS = {
@@ -106,7 +106,8 @@ class TriggeredSamples:
             frames, worth, windows = self._spikes[source]
             starts[index + 1] = starts[index] + _gather(
                 rows[room], responses[room], importance[room], frames, worth, windows, timeline, active,
-                self._population, self._population_per_spike, self._links[source, target], self._links[target, source],
+                self._population, self._population_per_spike,
+                self._links[source, target], self._links[target, source],
                 self._community_release, self._membership[source], self._membership[target],
             )  # fmt: skip
         return Samples(rows[: starts[-1]], responses[: starts[-1]], importance[: starts[-1]], starts)

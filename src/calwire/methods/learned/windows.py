@@ -20,7 +20,8 @@ WINDOW_INPUTS = len(_EDGES) - 1 + 4 + _POPULATION_LAGS + 1 + 3
 # Columns of a description. The pair networks read the traits too.
 _PEAK, HEIGHT, _SINGLE_UNIT = 14, 17, 20
 TRAITS = {
-    "transient height": HEIGHT, "decay": 23, "rise at -1": 29, "rise at 0": 30, "rise at 2": 32, "neuropil": 47,
+    "transient height": HEIGHT, "decay": 23, "rise at -1": 29, "rise at 0": 30, "rise at 2": 32,
+    "neuropil": 47,
 }  # fmt: skip
 _SIZE_EDGES = np.geomspace(0.25, 2.6, 17)
 # In units of the noise: the smallest step worth reading, in a quiet cell and in a busy one.
@@ -62,7 +63,7 @@ class Windows:
         """The frames at which a cell may have spiked, and its running sum for `read`."""
         total = running_sum(self.conditioned.traces[cell], _MARGIN)
         (narrow, unit), (wide, _) = (self._standard_steps(total, cell, widths) for widths in (1, 2))
-        # In a cell that fires all the time, spikes pass for noise. They widen long steps more than short ones.
+        # In a cell that fires all the time, spikes pass for noise. They widen long steps the most.
         single_unit = np.exp(self.descriptions[cell, _SINGLE_UNIT] / 2)
         excess = unit * np.sqrt(self.conditioned.width) / single_unit
         least = np.interp(excess, _BUSY_EXCESS, (_CANDIDATE_STEP, _BUSY_CANDIDATE_STEP))
