@@ -3,6 +3,9 @@ from .core.recording import Recording as Recording
 from .core.result import Result as Result
 from .errors import GuessWarning as GuessWarning
 from .errors import InputError as InputError
+from .inference.activity import bursts as bursts
+from .inference.activity import coactivity as coactivity
+from .inference.activity import events as events
 from .inference.evaluation import evaluate as evaluate
 from .inference.pipeline import infer as infer
 from .inference.spikes import spikes as spikes

@@ -21,7 +21,14 @@ FEWEST_TRANSIENTS = 12
 LEAST_SKEW = 0.3
 SLOWEST_RISE = 1.0
 _BIN_SECONDS = 0.2
+# Only the steepest rise within this time is counted, so that one burst counts once.
 _REACH_SECONDS = 4.0
+# A clear rise is this many deviations of the noise, and this share of the cell's steepest.
+_CLEAR_DEVIATIONS, _CLEAR_SHARE = 3.5, 0.15
+# A recording is described by this quantile of its cells, as some of them are usually silent.
+_CLEARER_CELLS = 0.7
+# A cell of a long recording is active if it is so in this share of the pieces.
+_LEAST_SHARE_OF_PIECES = 0.25
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,7 @@ def measure_transients(conditioned: Conditioned) -> Transients:
         change = np.diff(binned)
         change -= change.mean()
         skew = float(np.mean(change * change * change) / (np.mean(change * change) + 1e-12) ** 1.5)
-        clear = change > max(3.5 * noise(change), 0.15 * change.max())
+        clear = change > max(_CLEAR_DEVIATIONS * noise(change), _CLEAR_SHARE * change.max())
         onsets = np.flatnonzero(clear & (change == maximum_filter1d(change, 2 * reach + 1)))
         if not len(onsets):
             return 0, skew, np.nan
@@ -60,13 +67,15 @@ def measure_transients(conditioned: Conditioned) -> Transients:
     skew_by_chance = 2 * np.sqrt(6 * width / conditioned.traces.shape[1])
     # One or two large changes are an artefact, and very slow ones a drift. Faint spikes have little skew.
     active = (skews > skew_by_chance) & ((counts > 2) | (skews < 1)) & ~(rises > 3 * SLOWEST_RISE)
-    return Transients(float(np.quantile(counts, 0.7)), float(np.quantile(skews, 0.7)), rise, active)
+    return Transients(
+        float(np.quantile(counts, _CLEARER_CELLS)), float(np.quantile(skews, _CLEARER_CELLS)), rise, active
+    )
 
 
 def over_pieces(pieces: Sequence[Transients]) -> Transients:
     """What the pieces of one recording show together."""
     counts, skews, rises = np.array([(piece.count, piece.skew, piece.rise) for piece in pieces]).T
-    active = np.mean([piece.active for piece in pieces], axis=0) >= 0.25
+    active = np.mean([piece.active for piece in pieces], axis=0) >= _LEAST_SHARE_OF_PIECES
     return Transients(float(counts.sum()), float(np.median(skews)), float(np.median(rises)), active)
 
 
@@ -90,6 +99,7 @@ def extent_problems(recording: Recording) -> list[str]:
 
 
 def transient_problems(transients: Transients) -> list[str]:
+    """What rules a recording out once its traces are read, each with what would have to change."""
     if transients.skew < LEAST_SKEW:
         return [
             "The traces show no spike-like transients, which rise faster than they fall: it takes cells that "

@@ -102,6 +102,7 @@ class Activity:
 
     @property
     def given_threshold(self) -> float | None:
+        """The threshold that the user gave, or None if it is automatic."""
         return None if self.threshold == "auto" else float(self.threshold)
 
     @cached_property

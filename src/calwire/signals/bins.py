@@ -64,7 +64,7 @@ class Bins:
 
     def time_at(self, positions: np.ndarray) -> np.ndarray:
         """Positions, in bins and fractions of a bin, as seconds from the recording's first frame."""
-        return np.interp(positions, np.arange(len(self)), self.times) if len(positions) else np.empty(0)
+        return np.interp(positions, np.arange(len(self)), self.times) if len(self) else 0.0 * positions
 
     @cached_property
     def history(self) -> np.ndarray:

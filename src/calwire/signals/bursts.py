@@ -28,6 +28,8 @@ class Bursts:
         The number of cells in each.
     joined : array of shape (cells,)
         How many bursts each cell took part in.
+    holds : array of shape (events,)
+        Whether each event is in a burst.
     window : int
         The time within which events count as together.
     """
@@ -36,17 +38,27 @@ class Bursts:
     duration: np.ndarray
     cells: np.ndarray
     joined: np.ndarray
+    holds: np.ndarray
     window: int
 
     def __len__(self) -> int:
         return len(self.onset)
 
 
-def find_bursts(events: Events, chance_share: float = CHANCE_SHARE) -> Bursts:
+def find_bursts(
+    events: Events, least_share: float = LEAST_SHARE, chance_share: float = CHANCE_SHARE
+) -> Bursts:
     """The bursts among the cells that have events. Chance may be expected to give `chance_share` of them."""
     bins, count = events.bins, np.count_nonzero(events.counts)
     if count < FEWEST_CELLS:
-        return Bursts(np.empty(0), np.empty(0), np.empty(0, int), np.zeros(events.cells, int), 1)
+        return Bursts(
+            np.empty(0),
+            np.empty(0),
+            np.empty(0, int),
+            np.zeros(events.cells, int),
+            np.zeros(len(events), bool),
+            1,
+        )
     reach = max(1, int(max(SHORTEST_WINDOW_SECONDS * bins.rate, events.usual_rise) / 2))
     window = 2 * reach + 1
     cell, at = events.cell, np.rint(events.onset).astype(int)
@@ -56,7 +68,7 @@ def find_bursts(events: Events, chance_share: float = CHANCE_SHARE) -> Bursts:
     together = totals[window:] - totals[:-window]
 
     # The smallest size that counts is the one at which chance gives few of the bursts that reach it.
-    peaks = _peaks(together, max(FEWEST_CELLS, LEAST_SHARE * count), window)
+    peaks = _peaks(together, max(FEWEST_CELLS, least_share * count), window)
     chance = min(1.0, np.count_nonzero(counted) / count * window / len(bins))
     sizes = np.sort(together[peaks])
     expected = bdtrc(sizes - 1, count, chance) * len(bins) / reach
@@ -74,16 +86,22 @@ def find_bursts(events: Events, chance_share: float = CHANCE_SHARE) -> Bursts:
     cells = np.bincount(burst, minlength=len(peaks))
     onset = np.bincount(burst, events.onset[member], len(peaks)) / np.maximum(cells, 1)
     duration = medians_by(burst, events.width[member], len(peaks))
-    return Bursts(onset, duration, cells, np.bincount(cell[member], minlength=events.cells), window)
+    return Bursts(
+        onset, duration, cells, np.bincount(cell[member], minlength=events.cells), owner[at] >= 0, window
+    )
 
 
 def medians_by(group: np.ndarray, values: np.ndarray, groups: int) -> np.ndarray:
     """The median of each group's values that are not NaN; NaN for a group without any."""
     known = ~np.isnan(values)
-    sizes = np.bincount(group[known], minlength=groups)
-    parts = np.split(values[known][np.argsort(group[known], kind="stable")], np.cumsum(sizes))[:groups]
-    ordered = (np.sort(part) if len(part) else [np.nan] for part in parts)
-    return np.array([(part[len(part) // 2] + part[(len(part) - 1) // 2]) / 2 for part in ordered])
+    group, values = group[known], values[known]
+    by_value, sizes = np.argsort(values), np.bincount(group, minlength=groups)
+    # A stable sort of small integers takes linear time.
+    by_group = np.argsort(group[by_value].astype(np.min_scalar_type(groups)), kind="stable")
+    ordered = np.append(values[by_value[by_group]], np.nan)
+    starts = np.cumsum(sizes) - sizes
+    middles = (ordered[starts + sizes // 2] + ordered[starts + (sizes - 1) // 2]) / 2
+    return np.where(sizes > 0, middles, np.nan)
 
 
 def _peaks(together: np.ndarray, least: float, window: int) -> np.ndarray:

@@ -41,14 +41,16 @@ class Events:
         Where an event could have been found, which is not at the very ends of a stretch.
     thresholds : array of shape (cells,)
         The smallest step that counted, in the traces' unit; infinite for a trace of noise alone.
-    cell, onset, rise, amplitude, width : arrays of shape (events,)
-        Onset and width are at half height. The width is NaN if the trace did not come down in time.
+    cell, step, onset, rise, amplitude, width : arrays of shape (events,)
+        The onset is at the largest step of the rise. The width runs from there until the trace is back at
+        half height, and is NaN if it did not come down in time.
     """
 
     bins: Bins
     usable: np.ndarray
     thresholds: np.ndarray
     cell: np.ndarray
+    step: np.ndarray
     onset: np.ndarray
     rise: np.ndarray
     amplitude: np.ndarray
@@ -73,7 +75,7 @@ class Events:
         return float(np.median(self.rise[:: 1 + len(self) // 10_000])) if len(self) else 0.0
 
     def where(self, chosen: np.ndarray) -> Events:
-        """Only the events of this mask."""
+        """Only these events, given as a mask or as rising indices."""
         return replace(self, **{each.name: getattr(self, each.name)[chosen] for each in fields(self)[3:]})
 
 
@@ -101,7 +103,7 @@ def detect_events(recording: Recording, threshold: float | Literal["auto"] = "au
         by_cell = [each for block in blocks for each in block]
     thresholds, tables = zip(*by_cell, strict=True)
     cell = np.repeat(np.arange(recording.cells), [len(table) for table in tables])
-    return Events(bins, rises.usable, np.array(thresholds), cell, *np.vstack(tables).T[_ONSET:].copy())
+    return Events(bins, rises.usable, np.array(thresholds), cell, *np.vstack(tables).T[_STEP:].copy())
 
 
 def _clear_events(level: np.ndarray, found: np.ndarray, rises: Rises) -> tuple[float, np.ndarray]:
@@ -176,15 +178,15 @@ def _scan(
             if level[index] > level[top]:
                 top = index
         half = (foot + level[top]) / 2
-        up = first
-        while up < top and level[up] < half:
-            up += 1
-        onset = up - _crossing(level[up], level[up - 1], half)
+        # Around a sharp rise the steps form a triangle, whose tip times it to a fraction of a bin.
+        left, right = found[peak - 1], found[min(peak + 1, len(found) - 1)]
+        onset = peak - 0.5 + (right - left) / (2 * (max(found[peak], left, right) - min(left, right)) + 1e-30)
         # The last bin above half height. One noisy bin does not end the event.
         down, limit = top, top + min(remaining[top] - 2, longest)
         while down < limit and max(level[down + 1], level[down + 2]) >= half:
             down += 1
-        end = down + _crossing(level[down], level[down + 1], half) if down < limit else np.nan
+        fall = max(level[down] - level[down + 1], level[down] - half, 1e-30)
+        end = down + max(level[down] - half, 0.0) / fall if down < limit else np.nan
         row = table[count]
         row[_PEAK], row[_STEP], row[_ONSET], row[_RISE] = peak, found[peak], onset, last - first + 1 - width
         row[_AMPLITUDE], row[_WIDTH] = max(level[top] - foot, climb), end - onset
@@ -198,9 +200,3 @@ def _mean(level: np.ndarray, start: int, stop: int) -> float:
     for index in range(start, stop):
         total += level[index]
     return total / (stop - start)
-
-
-@compiled(error_model="numpy")
-def _crossing(above: float, below: float, half: float) -> float:
-    """The share of the way from one bin to its neighbour at which the trace passes half height."""
-    return min(max((above - half) / (above - below), 0.0), 1.0) if above > below else 0.5

@@ -48,7 +48,7 @@ def shared_light(found: np.ndarray, usable: np.ndarray) -> tuple[np.ndarray | No
     ordered.sort()
     # Of the middle three or four, or among few cells one would often be subtracted from itself.
     median = ordered[:, (cells - 3) // 2 : cells - (cells - 3) // 2].mean(axis=1)
-    in_burst = _runs_above(median, _burst_level(found, median, usable, sample))
+    in_burst = _bursts(found, median, usable, sample)
     light = np.where(in_burst, np.float32(0), median)
     peaks = np.flatnonzero(light >= quantiles(light, (0.99,))[0])
     reaches_all = ordered[peaks, cells // 4].sum() > _LOWER_QUARTILE_SHARE * light[peaks].sum()
@@ -73,25 +73,30 @@ def _gains(found: np.ndarray, light: np.ndarray) -> np.ndarray:
     return gains
 
 
-def _burst_level(found: np.ndarray, median: np.ndarray, usable: np.ndarray, sample: np.ndarray) -> float:
-    """The step of the median cell above which it is a burst, and not light."""
+def _bursts(found: np.ndarray, median: np.ndarray, usable: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    """Whether each bin is in a burst: a run of positive steps of the median, and the decay that follows."""
     lowest, upper_quartile, large = quantiles(median[usable], (1 - _LARGE_QUANTILE, 0.75, _LARGE_QUANTILE))
-    gains = _gains(found.take(sample, axis=1), median[sample])
     calm = sample[median[sample] <= max(upper_quartile, median[sample].min())]
+    gains = _gains(found.take(sample, axis=1), median[sample])
     own = np.sort(found.take(calm, axis=1) - gains * median[calm])
-    peaks = np.flatnonzero(median >= large)
-    disagreement = np.median(np.abs(found[:, peaks] - gains * median[peaks]))
-    own_events = np.median(own[:, int(_LARGE_QUANTILE * len(calm))])
+    tolerance = _MOST_DISAGREEMENT * np.median(np.abs(own[:, ::16]))
+
+    def in_proportion(bins: np.ndarray, gains: np.ndarray) -> bool:
+        return bool(np.median(np.abs(found[:, bins] - gains * median[bins])) <= tolerance)
+
+    above_events = _SHARE_OF_OWN_EVENTS * np.median(own[:, int(_LARGE_QUANTILE * len(calm))])
     level = _BURST_DEVIATIONS * noise(median[sample])
-    if disagreement > _MOST_DISAGREEMENT * np.median(np.abs(own[:, ::16])):
+    if not in_proportion(np.flatnonzero(median >= large), gains):
         level = min(level, _SHARE_OF_LARGE_BURSTS * large)
-    elif -lowest > _LEAST_FALL * large or large < _NEAR_LEVEL * max(level, _SHARE_OF_OWN_EVENTS * own_events):
+    elif large < _NEAR_LEVEL * max(level, above_events):
         # Even the large steps are light, so a burst must stand well above them.
-        level = max(level, 2 * large, -2 * lowest)
-    return float(max(level, _SHARE_OF_OWN_EVENTS * own_events))
+        level = max(level, 2 * large)
+    level = max(level, above_events)
 
-
-def _runs_above(median: np.ndarray, level: float) -> np.ndarray:
-    """Each positive run that reaches the level, with the negative run after it, in which it decays."""
+    # Rises that are no larger than the falls may be a lamp's, among real bursts.
+    like_falls = median < -lowest / _LEAST_FALL
+    doubtful, fitted = np.flatnonzero(like_falls & (median > level)), sample[like_falls[sample]]
+    if len(doubtful) and len(fitted) and in_proportion(doubtful, _gains(found[:, fitted], median[fitted])):
+        level = -lowest / _LEAST_FALL
     opens = np.append(True, (median[1:] > 0) & (median[:-1] <= 0))
     return (np.maximum.reduceat(median, np.flatnonzero(opens)) > level)[np.cumsum(opens) - 1]

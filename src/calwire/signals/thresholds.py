@@ -19,13 +19,14 @@ CHANCE_OF_NOISE = 1e-5
 # A cell is busy if the upper half of its steps is this much wider than the lower.
 _BUSY_SKEW = 1.25
 _SHARE_OF_LARGE_WHEN_BUSY = 0.3
+_SAMPLE_BINS = 2500
 
 
 def noise_of_steps(level: np.ndarray, usable: np.ndarray, rises: Rises) -> tuple[float, float]:
     """The spread of a trace's usable steps, and the part of it that is noise: less, in a busy cell."""
     spread = deviation = noise(usable)
-    low, high, large = quantiles(usable, (0.1, 0.9, 0.998))
-    if high > -_BUSY_SKEW * low:
+    low, high, large = quantiles(usable[:: 1 + len(usable) // _SAMPLE_BINS], (0.1, 0.9, 0.998))
+    if high > -_BUSY_SKEW * low and _SHARE_OF_LARGE_WHEN_BUSY * large < NOISE_MULTIPLE * spread:
         # A cell that seldom rests shows its own decays as noise. Second differences hold little of those.
         weights = (1 + rises.ar_coefficient ** (2 * rises.width)) / rises.width
         white = noise(np.diff(level, 2)) * np.sqrt(weights / 6)

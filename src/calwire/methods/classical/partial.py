@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 THRESHOLDS = (2.3, 2.8, 3.5)
 # The mean rise of a frame, in the same unit, at which large rises get half their extra weight.
 BUSY = 0.3
+_EXTRA_WEIGHT = 0.2
 # Frames with a higher mean are scaled down to it, so that a few large bursts cannot decide the result.
 BURST = 10.0
 _FRAMES_PER_BLOCK = 512
@@ -28,6 +29,7 @@ _MOST_CELLS_SIDE_BY_SIDE = 2000
 
 
 def partial_correlation(activity: Activity) -> np.ndarray:
+    """The symmetric scores of an activity's cells, as (cells, cells)."""
     from calwire.signals.blind import remove_decay
     from calwire.signals.conditioning import condition
     from calwire.signals.unmixing import unmix
@@ -86,9 +88,9 @@ def _covariance(
         rises = (traces[:, start:stop] - traces[:, start - span : stop - span]) / unit[:, None]
         rises *= rises > threshold
         rises *= usable[start:stop]
-        crowd = rises.mean(axis=0)
-        rises += rises * rises * (0.2 / (1 + crowd / BUSY))
-        rises /= np.maximum(crowd / BURST, 1)
+        population_rate = rises.mean(axis=0)
+        rises += rises * rises * (_EXTRA_WEIGHT / (1 + population_rate / BUSY))
+        rises /= np.maximum(population_rate / BURST, 1)
         products += rises @ rises.T
         sums += rises.sum(axis=1)
     return products - np.outer(sums, sums) / max(usable[span:].sum(), 1)

@@ -23,14 +23,16 @@ class Design:
 
     correlation: np.ndarray
     error: np.ndarray  # of a correlation with each target
-    rarity: np.ndarray  # each cell's squared skew over the root of the frames; for a pair, 1 / coincidences
+    rarity: np.ndarray  # for each cell; two cells coincide by chance 1 / (the product of theirs) times
 
     @property
     def cells(self) -> int:
+        """The number of cells."""
         return len(self.error)
 
     @property
     def lags(self) -> int:
+        """The number of lags, with lag 0."""
         return len(self.correlation) // self.cells
 
     def with_targets(self, targets: np.ndarray) -> np.ndarray:

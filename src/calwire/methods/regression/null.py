@@ -1,6 +1,6 @@
 """The empirical null: what the scores of unlinked pairs look like, read from the bulk of the matrix itself.
 
-Unlike shuffled or shifted traces, the bulk has lived through the same bursts, shared drive and drift.
+Unlike shuffled or shifted traces, the bulk was exposed to the same bursts, shared drive and drift.
 """
 
 from __future__ import annotations

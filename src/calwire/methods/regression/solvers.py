@@ -26,6 +26,8 @@ _PRIOR_ROUNDS = 4
 
 
 def lasso(design: Design, penalty: float | str) -> tuple[np.ndarray, dict[str, Any]]:
+    """The effects under an L1 penalty, which "auto" chooses, and the penalty that was used."""
+
     def expected_error(index: int) -> float:
         """Mallows' Cp, an unbiased estimate of the error of prediction."""
         targets = _some_targets(design)
