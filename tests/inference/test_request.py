@@ -42,6 +42,12 @@ def test_a_model_counts_by_its_content(planted, tmp_path):
     assert Request("linear", options={"model": copy}).record(planted[0]) != default
 
 
+def test_a_method_that_ignores_the_stimuli_says_so(planted):
+    shown = Recording(planted[0].traces, 50, stimuli=pl.DataFrame({"onset": [10.0, 200], "duration": 2.0}))
+    assert "does not use stimuli" in calwire.infer(shown, "random").notes[-1]
+    assert calwire.infer(planted[0], "random").notes == []
+
+
 @pytest.mark.parametrize("seed", [-1, 0.5, "1", None])
 def test_impossible_seed(planted, seed):
     with pytest.raises(InputError, match="whole number"):

@@ -104,7 +104,7 @@ def carry_out(request: Request, recording: Recording, record: dict[str, Any]) ->
         positions=recording.positions,
         labels=recording.labels,
         excluded=usable.excluded,
-        notes=list(recording.notes),
+        notes=[*recording.notes, *_unused_covariates(request, recording)],
         audit=usable.findings,
         activity=overview_of(recording, activity, used_frames),
         settings=as_stored(settings),
@@ -136,6 +136,15 @@ def overview_of(recording: Recording, activity: Activity, used_frames: np.ndarra
     """Every cell's trace as it was recorded, with the bursts and gaps of the audited recording."""
     quiet = activity.quiet if activity.burst_level == "auto" else Activity(activity.recording).quiet
     return overview(recording.traces, activity.population, used_frames, activity.recording.valid & ~quiet)
+
+
+def _unused_covariates(request: Request, recording: Recording) -> list[str]:
+    if request.method.uses_covariates or (recording.stimuli is None and recording.behaviour is None):
+        return []
+    return [
+        f"The method {request.method.name} does not use stimuli or behaviour, so responses to them may "
+        "look like links. The default method uses them."
+    ]
 
 
 def _wiring_measures(estimate: Estimate, positions: np.ndarray | None, request: Request) -> Measures | None:
