@@ -16,7 +16,7 @@ from scipy import io, signal, sparse
 import calwire
 
 RATE = 20.0
-RETENTION = 0.92
+AR_COEFFICIENT = 0.92
 LINKS_PER_CELL = 6
 # Each cell's own spikes a second. The links add up to half as many again.
 FIRING = {"sparse": 0.15, "dense": 3.0}
@@ -47,7 +47,9 @@ class Case:
         drive = (sparse.csr_array(spikes[:-1], dtype=np.float32) @ sparse.csr_array(self.wiring)).tocoo()
         fired = rng.random(drive.nnz) < drive.data * 0.5 / LINKS_PER_CELL
         spikes[drive.row[fired] + 1, drive.col[fired]] = True
-        traces = signal.lfilter(np.float32([1]), np.float32([1, -RETENTION]), spikes.astype(np.float32), 0)
+        traces = signal.lfilter(
+            np.float32([1]), np.float32([1, -AR_COEFFICIENT]), spikes.astype(np.float32), 0
+        )
         return np.ascontiguousarray(traces + 0.12 * rng.standard_normal(shape, np.float32))
 
     @cached_property

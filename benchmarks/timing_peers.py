@@ -12,7 +12,7 @@ from timeit import repeat
 
 import chromium
 import numpy as np
-from timing_inputs import RETENTION, Case
+from timing_inputs import AR_COEFFICIENT, Case
 
 import calwire
 
@@ -132,7 +132,7 @@ def _all_cells(case: Case, work: Callable[[np.ndarray], object]) -> float:
 def oasis(case: Case) -> Peer:
     from oasis.oasis_methods import oasisAR1
 
-    return "oasis-deconv*", _all_cells(case, lambda trace: oasisAR1(trace, RETENTION, PENALTY, 0.0))
+    return "oasis-deconv*", _all_cells(case, lambda trace: oasisAR1(trace, AR_COEFFICIENT, PENALTY, 0.0))
 
 
 def blind_oasis(case: Case) -> Peer:

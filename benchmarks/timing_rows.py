@@ -12,7 +12,7 @@ from pathlib import Path
 import chromium
 import numpy as np
 import timing_peers as peers
-from timing_inputs import RATE, RETENTION, TRACES, Case
+from timing_inputs import RATE, AR_COEFFICIENT, TRACES, Case
 
 import calwire
 from calwire.analysis.activity import measure_activity
@@ -58,7 +58,7 @@ def _of_recording(work: Callable[..., object], **options: object) -> Callable[[C
 
 def _oasis(case: Case) -> Callable[[], object]:
     by_cell = np.ascontiguousarray(case.traces.T)
-    return lambda: [oasis(trace, RETENTION, peers.PENALTY, 0.0)[-1] for trace in by_cell]
+    return lambda: [oasis(trace, AR_COEFFICIENT, peers.PENALTY, 0.0)[-1] for trace in by_cell]
 
 
 def _method_alone(method: str, case: Case, **options: object) -> Callable[[], object]:

@@ -73,10 +73,10 @@ def test_short_gaps_keep_time_and_long_ones_are_closed():
 @pytest.mark.parametrize(("positions", "error"), [(POSITIONS, 0.005), (None, 0.012)], ids=["placed", "blind"])
 def test_scattered_light_is_found_wherever_the_noise_enters(noise, positions, error):
     camera = replace(CAMERA, scatter=0.15, **noise)
-    leak = unmix(condition(Recording(filmed(camera), 30)), positions)
+    crosstalk = unmix(condition(Recording(filmed(camera), 30)), positions)
     truth = mixing_matrix(POSITIONS, camera) - np.eye(CELLS)
     assert truth.std() > 0.02
-    assert np.sqrt(np.mean((leak - truth) ** 2)) < error
+    assert np.sqrt(np.mean((crosstalk - truth) ** 2)) < error
 
 
 def test_a_strong_synapse_between_neighbours_is_not_taken_for_light():

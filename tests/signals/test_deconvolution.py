@@ -15,9 +15,9 @@ from calwire.signals.deconvolution import fitted_level, oasis, penalty_for_noise
 DECONVOLVE = {"detector": "deconvolution"}
 
 
-def noisy_trace(frames, retention, seed=0, offset=0.0):
+def noisy_trace(frames, ar_coefficient, seed=0, offset=0.0):
     rng = np.random.default_rng(seed)
-    level = lfilter([1], [1, -retention], rng.random(frames) < 0.03)
+    level = lfilter([1], [1, -ar_coefficient], rng.random(frames) < 0.03)
     return (level + rng.normal(offset, 0.2, frames)).astype(np.float32)
 
 
@@ -31,24 +31,24 @@ def cells_that_differ(frames=6000, noise=0.2):
 
 
 @pytest.mark.parametrize("frames", [1, 2, 150])
-@pytest.mark.parametrize(("retention", "penalty"), [(0.5, 0.0), (0.9, 0.7), (0.99, 3.0)])
-def test_the_kernel_equals_non_negative_least_squares(frames, retention, penalty):
-    trace = noisy_trace(frames, retention, offset=-0.1)
-    decays = lfilter([1], [1, -retention], np.eye(frames), axis=0)
+@pytest.mark.parametrize(("ar_coefficient", "penalty"), [(0.5, 0.0), (0.9, 0.7), (0.99, 3.0)])
+def test_the_kernel_equals_non_negative_least_squares(frames, ar_coefficient, penalty):
+    trace = noisy_trace(frames, ar_coefficient, offset=-0.1)
+    decays = lfilter([1], [1, -ar_coefficient], np.eye(frames), axis=0)
     expected = nnls(decays, trace - np.linalg.solve(decays.T, np.full(frames, penalty)), maxiter=10_000)[0]
-    np.testing.assert_allclose(oasis(trace, retention, penalty, 0.0), [0, *expected[1:]], atol=1e-5)
+    np.testing.assert_allclose(oasis(trace, ar_coefficient, penalty, 0.0), [0, *expected[1:]], atol=1e-5)
     if not penalty:
-        np.testing.assert_allclose(fitted_level(trace, retention, 0.0), decays @ expected, atol=1e-5)
+        np.testing.assert_allclose(fitted_level(trace, ar_coefficient, 0.0), decays @ expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("offset", [-0.3, 0, 1])
 @pytest.mark.parametrize(("penalty", "smallest"), [(0.0, 0.0), (1.0, 0.0), (0.0, 0.5), (1.0, 0.3)])
 def test_the_kernel_equals_the_package(offset, penalty, smallest):
     package = pytest.importorskip("oasis.oasis_methods")
-    for seed, retention in enumerate((0.6, 0.9, 0.98)):
-        trace = noisy_trace(5000, retention, seed, offset)
-        found = oasis(trace, retention, penalty, smallest)
-        expected = package.oasisAR1(trace.astype(float), retention, penalty, smallest)[1]
+    for seed, ar_coefficient in enumerate((0.6, 0.9, 0.98)):
+        trace = noisy_trace(5000, ar_coefficient, seed, offset)
+        found = oasis(trace, ar_coefficient, penalty, smallest)
+        expected = package.oasisAR1(trace.astype(float), ar_coefficient, penalty, smallest)[1]
         np.testing.assert_allclose(found, expected, atol=1e-5)
         assert found[found > 0].min() >= smallest - 1e-6
 

@@ -1,4 +1,4 @@
-"""Traces on a common footing: no baseline, no bleaching, no gaps, and noise as the unit."""
+"""Traces made alike: no baseline, no bleaching, no gaps, and noise as the unit."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ class Conditioned:
     usable: np.ndarray  # whether a spike in each column can be timed, with no lag across a join
     ar_coefficient: np.ndarray  # per cell, of a raised level after one column
     bleaching: float  # the signal's size at the end, over that at the start
-    unit: np.ndarray  # per cell, what 1 is in the recording's units, halfway through any fading
+    unit: np.ndarray  # per cell, what 1 is in the recording's units, halfway through any bleaching
     joins: np.ndarray  # the columns at which time jumps
 
     @property

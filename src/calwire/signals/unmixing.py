@@ -79,12 +79,13 @@ def _quiet_steps(conditioned: Conditioned) -> tuple[np.ndarray, np.ndarray]:
         by_cell[cell] = found - quantiles(found, (0.5,))
 
     in_threads(step, len(traces), "Finding isolated transients")
-    crowd = np.zeros(by_cell.shape[1])
+    population = np.zeros(by_cell.shape[1])
     for row in by_cell:
-        crowd += np.clip(row, -2, 2) / len(traces)
-    low, middle, high = quantiles(crowd, (0.16, 0.5, 0.9))
-    quiet = crowd <= min(middle + 2.5 * (middle - low), high) + 2 / len(traces)
-    return by_cell, quiet & (crowd >= 3 * low - 2 * middle) & conditioned.usable[: traces.shape[1] : width]
+        population += np.clip(row, -2, 2) / len(traces)
+    low, middle, high = quantiles(population, (0.16, 0.5, 0.9))
+    quiet = population <= min(middle + 2.5 * (middle - low), high) + 2 / len(traces)
+    quiet &= population >= 3 * low - 2 * middle
+    return by_cell, quiet & conditioned.usable[: traces.shape[1] : width]
 
 
 def _responses(by_cell: np.ndarray, quiet: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

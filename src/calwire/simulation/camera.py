@@ -18,9 +18,16 @@ _GREATEST_DFF = 4.0
 
 @dataclass(frozen=True)
 class Camera:
-    """Times are seconds and lengths are in the positions' unit. Light is 1 at saturation.
+    """An indicator, its optics and a sensor. The defaults are the challenge's.
 
-    A value may be an array with one entry per cell where the annotation allows it.
+    Times are seconds and lengths are in the positions' unit. Light is 1 at saturation. A value may be an
+    array with one entry for each cell where the annotation allows it.
+
+    Examples
+    --------
+    >>> from calwire.simulation import Camera
+    >>> Camera(rate=30, rise=0.03, decay=0.45).rate
+    30
     """
 
     rate: float = 50.0
@@ -51,7 +58,29 @@ class Camera:
 def film(
     spikes: Spikes, positions: np.ndarray, camera: Camera, rng: np.random.Generator, skip: float = 0.0
 ) -> np.ndarray:
-    """Traces of shape (frames, cells). Frame ``t`` is sampled at ``skip + t / rate`` seconds."""
+    """Turn spikes into fluorescence.
+
+    Parameters
+    ----------
+    spikes : Spikes
+    positions : array of shape (cells, 2)
+    camera : Camera
+    rng : numpy.random.Generator
+    skip : float
+        Frame ``t`` is sampled at ``skip + t / camera.rate`` seconds.
+
+    Returns
+    -------
+    array of shape (frames, cells)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from calwire.simulation import Camera, Spikes, film
+    >>> spikes = Spikes(np.array([0, 1]), np.array([0.5, 1.2]), cells=2, seconds=2)
+    >>> film(spikes, np.eye(2), Camera(rate=20), np.random.default_rng(0)).shape
+    (40, 2)
+    """
     cells, frames = spikes.cells, int((spikes.seconds - skip) * camera.rate + 1e-6)
 
     def each(value: float | np.ndarray) -> np.ndarray:
@@ -72,7 +101,7 @@ def film(
     mixing = mixing_matrix(positions, camera)
     flicker = camera.background * wander(frames, camera.rate * rng.uniform(0.05, 2), rng).astype(np.float32)
     knots = camera.drift * wander(int(frames / camera.rate / 5) + 2, 6, rng, cells).astype(np.float32)
-    fading = np.log1p(-each(camera.bleaching))
+    log_brightness_left = np.log1p(-each(camera.bleaching))
     for start in range(0, frames, _FRAMES_PER_BLOCK):
         block = light[start : start + _FRAMES_PER_BLOCK]
         frame = np.arange(start, start + len(block), dtype=np.float32)[:, None]
@@ -87,7 +116,8 @@ def film(
             past, knot = np.modf(frame / (5 * camera.rate))
             block += knots[knot[:, 0].astype(int)] * (1 - past) + knots[knot[:, 0].astype(int) + 1] * past
         if np.any(camera.brightness):
-            block[:] = each(camera.brightness) * (1 + _GREATEST_DFF * block) * np.exp(fading * frame / frames)
+            left = np.exp(log_brightness_left * frame / frames)
+            block[:] = each(camera.brightness) * (1 + _GREATEST_DFF * block) * left
     if camera.smoothing:
         light = gaussian_filter1d(light, camera.smoothing * camera.rate, axis=0)
     return light

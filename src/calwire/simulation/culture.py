@@ -56,6 +56,13 @@ def simulate(
         With positions in mm.
     wiring : ndarray of shape (cells, cells)
         1 for a link, -1 for a blocked one, 0 for none.
+
+    Examples
+    --------
+    >>> import calwire
+    >>> recording, wiring = calwire.simulate(cells=16, seconds=30)
+    >>> recording.traces.shape, wiring.shape
+    ((1500, 16), (16, 16))
     """
     given = None if wiring is None else _checked_wiring(wiring)
     cells = cells if given is None else len(given)

@@ -28,6 +28,12 @@ class Cells:
 
     ``leaky`` is integrate-and-fire. ``quadratic`` has Izhikevich's upswing. ``poisson`` does not leak and
     draws a new exponential threshold after each spike, so it fires at a rate in proportion to its input.
+
+    Examples
+    --------
+    >>> from calwire.simulation import Cells
+    >>> Cells("quadratic", adaptation=0.2).membrane
+    0.02
     """
 
     model: Literal["leaky", "quadratic", "poisson"] = "leaky"
@@ -43,7 +49,14 @@ class Cells:
 
 @dataclass(frozen=True)
 class Synapses:
-    """Tsodyks-Markram synapses. Arrays hold a value for each source cell."""
+    """Tsodyks-Markram synapses. Arrays hold a value for each source cell, and times are seconds.
+
+    Examples
+    --------
+    >>> from calwire.simulation import Synapses
+    >>> Synapses(use=0.5, recovery=2.0).delay
+    0.0015
+    """
 
     time_constant: float = 0.002  # of the alpha-shaped current
     delay: float | np.ndarray = 0.0015
@@ -58,7 +71,14 @@ class Synapses:
 
 @dataclass(frozen=True)
 class Drive:
-    """Poisson input from outside the network."""
+    """Poisson input from outside the network.
+
+    Examples
+    --------
+    >>> from calwire.simulation import Drive
+    >>> Drive(rate=1.5, weight=1.2).rate
+    1.5
+    """
 
     rate: float | np.ndarray = 0.2  # Hz, for each cell
     weight: float = 11.2 * WEIGHT_PER_PICOAMPERE
@@ -68,6 +88,16 @@ class Drive:
 
 @dataclass(frozen=True)
 class Network:
+    """Cells, their links and their drives, stepped every `step` seconds.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from calwire.simulation import Cells, Network
+    >>> Network(np.zeros((3, 3)), Cells(adaptation=0.1)).weights.shape
+    (3, 3)
+    """
+
     weights: np.ndarray  # [source, target]; negative is inhibitory
     cells: Cells = field(default_factory=Cells)
     synapses: Synapses = field(default_factory=Synapses)
@@ -76,7 +106,16 @@ class Network:
 
 
 class Spikes(NamedTuple):
-    """Every spike of a run, in order of time."""
+    """Every spike of a run, in order of time: its cell, counted from 0, and its time in seconds.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from calwire.simulation import Spikes
+    >>> spikes = Spikes(np.array([0, 2, 2]), np.array([0.1, 0.4, 0.9]), cells=3, seconds=1)
+    >>> spikes.of_cells(np.array([2])).time.tolist()
+    [0.4, 0.9]
+    """
 
     cell: np.ndarray
     time: np.ndarray
@@ -92,7 +131,27 @@ class Spikes(NamedTuple):
 
 
 def run(network: Network, seconds: float, rng: np.random.Generator, most_hz: float = 100.0) -> Spikes:
-    """Simulate the network from rest. A run that averages over ``most_hz`` a cell is cut short."""
+    """Simulate a network from rest.
+
+    Parameters
+    ----------
+    network : Network
+    seconds : float
+    rng : numpy.random.Generator
+    most_hz : float
+        A run whose cells fire faster than this on average is cut short.
+
+    Returns
+    -------
+    Spikes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from calwire.simulation import Network, run
+    >>> run(Network(np.zeros((5, 5))), 10, np.random.default_rng(0)).cells
+    5
+    """
     count = len(network.weights)
     constants, per_cell = _constants(network), _per_cell(network)
     state = stepping.resting_state(constants, per_cell, int(rng.integers(1, 2**63)))
