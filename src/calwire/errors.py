@@ -5,7 +5,17 @@ import warnings
 
 
 class InputError(ValueError):
-    """Input that calwire cannot use. The message names the cause and the remedy."""
+    """Input that calwire cannot use. The message names the cause and the remedy.
+
+    Examples
+    --------
+    >>> import calwire
+    >>> try:
+    ...     calwire.Recording([[0.1, 0.2]], rate=-1)
+    ... except calwire.InputError as error:
+    ...     print("frame rate" in str(error))
+    True
+    """
 
 
 class GuessWarning(UserWarning):

@@ -14,15 +14,14 @@ from calwire.methods.learned.calibration import calibrated, inhibitory_cells
 from calwire.methods.learned.network import shipped
 from calwire.methods.learned.pair_features import EXCITATORY, INHIBITORY
 from calwire.methods.learned.rounds import link_logits, measured_features
+from calwire.methods.learned.shared_drive import shared_drive
 from calwire.methods.learned.spike_estimates import Pieces, SpikeEstimates, read_traces
-from calwire.methods.learned.spike_trains import COUNT, SpikeTrains
+from calwire.methods.learned.spike_trains import COUNT
 from calwire.signals import Activity
 from calwire.signals.conditioning import Conditioned, condition
 from calwire.signals.unmixing import unmix
 
 _MOST_WHEN_INACTIVE = 0.05
-_SHARED_DRIVE_SECONDS = 0.5
-_MOST_CELLS_FOR_SHARED_DRIVE = 500
 
 
 def estimate(activity: Activity) -> Estimate:
@@ -56,22 +55,6 @@ def estimate(activity: Activity) -> Estimate:
         shared_drive=shared_drive(trains),
         details=details,
     )
-
-
-def shared_drive(trains: SpikeTrains) -> float:
-    """The share of the variance of spike counts that lies in patterns common to many cells.
-
-    Those are the principal components that stand above the Marchenko-Pastur edge of independent cells.
-    """
-    step = -(-trains.cells // _MOST_CELLS_FOR_SHARED_DRIVE)
-    counts = trains.binned(max(round(_SHARED_DRIVE_SECONDS * trains.rate), 1))[::step]
-    counts -= counts.mean(axis=1, keepdims=True)
-    counts /= np.linalg.norm(counts, axis=1, keepdims=True) + 1e-9
-    variances = np.linalg.eigvalsh(counts @ counts.T)
-    shared = variances[variances > (1 + np.sqrt(len(counts) / counts.shape[1])) ** 2]
-    # Each component also holds its part of the cells' private variance.
-    private = (len(counts) - shared.sum()) / max(len(counts) - len(shared), 1)
-    return float(np.clip(1 - private, 0, 1))
 
 
 def _partial_scores(conditioned: Conditioned, activity: Activity) -> np.ndarray:
