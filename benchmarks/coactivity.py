@@ -109,9 +109,7 @@ def cost(reference: Reference) -> None:
         )
         own, default = _seconds(analyse, recording), _seconds(calwire.infer, recording)
         if index:  # the first loads the kernels
-            print(
-                f"{cells} cells, {frames} frames: {own:.3f} s, {own / default:.0%} of the default's {default:.2f} s"
-            )
+            print(f"{cells} cells, {frames} frames: {own / default:.0%} of the default's {default:.2f} s")
 
 
 def main() -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import cached_property
-from numbers import Real
 
 import numpy as np
 import polars as pl
@@ -21,6 +20,7 @@ from calwire.signals.events import Events
 
 # An assembly is active when at least this share of its members begin an event, and chance seldom gives that.
 LEAST_SHARE_ACTIVE = 0.25
+_NUMBERS = (int, float, np.integer, np.floating)
 
 
 class Coactivity:
@@ -56,9 +56,9 @@ class Coactivity:
     def __init__(
         self, usable: Audited, names: list[str], events: Events, fdr: float, window: float | None
     ) -> None:
-        if not (isinstance(fdr, Real) and 0 <= fdr <= 1):
+        if not (isinstance(fdr, _NUMBERS) and 0 <= fdr <= 1):
             raise InputError(f"fdr is a share from 0 to 1, not {fdr!r}.")
-        if not (window is None or (isinstance(window, Real) and 0 < window <= events.bins.seconds / 10)):
+        if not (window is None or (isinstance(window, _NUMBERS) and 0 < window <= events.bins.seconds / 10)):
             raise InputError(
                 f"window is in seconds, above 0 and up to a tenth of the recording, not {window!r}."
             )

@@ -46,7 +46,7 @@ def signal_and_noise(events: Events, recording: Recording) -> tuple[np.ndarray, 
     responses = Responses(design)
     projected = responses.project(trains)
     # One cell's prediction comes from other trials than the other's activity, so shared noise adds nothing.
-    products = np.vstack(responses.coefficients(projected)).T @ np.vstack(projected)
+    products = np.tensordot(responses.coefficients(projected), projected, ((0, 1), (0, 1)))
     mean = trains.sum(axis=0) / np.float32(windows)
     signal, total = products / windows - np.outer(mean, mean), _covariance(trains)
     noise = _to_correlation(total - signal)
