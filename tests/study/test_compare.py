@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy.signal import lfilter
 
 import calwire
 from calwire.study import work
@@ -138,6 +139,23 @@ def test_baseline_drug_and_washout_in_six_cultures(epochs):
     assert "Activity differs in washout." in output
 
 
+def test_cells_that_fire_in_groups_are_a_change_in_coactivity():
+    """Eight of sixteen cells form two assemblies in one condition, and every cell fires as often in both."""
+    rng, study = np.random.default_rng(0), []
+    for unit in range(10):
+        spikes = rng.random((4000, 16)) < 0.008
+        if unit % 2:
+            spikes[:, :8] = np.where(
+                rng.random((4000, 8)) < 0.8, spikes[:, [0, 4]].repeat(4, 1), spikes[:, :8]
+            )
+        values = lfilter([1], [1, -0.9], spikes, axis=0) + rng.normal(0, 0.1, spikes.shape)
+        study.append({"recording": calwire.Recording(values, 20), "group": unit % 2, "unit": unit})
+    found = calwire.compare(study, activity_only=True)
+    means = dict(found.table.select("measure", "condition_mean").rows())
+    assert (means["coactive_pairs"], means["assembly_share"]) == pytest.approx((12 / 120, 0.5), rel=0.2)
+    assert {"coactive_pairs", "assembly_share"} <= set(found.changed("activity"))
+
+
 def test_a_trend_needs_fewer_units_than_a_contrast():
     study = [
         {"recording": calwire.Recording(traces(dose + unit, 0, firing, 1200), 20), "dose": dose, "unit": unit}
@@ -157,9 +175,11 @@ def test_results_and_their_folders_give_what_their_recordings_give(tmp_path):
         result.save(tmp_path / str(seed))
     labels = {"condition": ["KO", "WT"] * 4, "unit": list(range(8))}
     direct = calwire.compare(pl.DataFrame({"recording": pl.Series(recordings, dtype=pl.Object), **labels}))
+    stored = ~pl.col("measure").is_in(list(work.COACTIVITY))
     numbers = ["measure", "reference_mean", "condition_mean"]
     for given in (results, [tmp_path / str(seed) for seed in range(8)]):
-        assert calwire.compare({"path": given, **labels}).table[numbers].equals(direct.table[numbers])
+        found = calwire.compare({"path": given, **labels}).table
+        assert found.filter(stored)[numbers].equals(direct.table.filter(stored)[numbers])
     results[0] = calwire.infer(recordings[0], unmix=False)
     assert "different methods" in calwire.compare({"path": results, **labels}).contrasts[0].untested["wiring"]
 

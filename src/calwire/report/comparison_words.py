@@ -68,7 +68,8 @@ def verdict(comparison: Comparison, contrast: Contrast, family: str) -> tuple[st
 
 
 def _shift(comparison: Comparison, outcome: Outcome) -> str:
-    name, rose = comparison.labels[outcome.measure].partition(" (")[0], outcome.difference > 0
+    name, _, unit = comparison.labels[outcome.measure].partition(" (")
+    name, rose = f"The share of {name.lower()}" if unit == "share)" else name, outcome.difference > 0
     if outcome.trend:
         return f"{name} {'rises' if rose else 'falls'} with {outcome.trend}"
     share = abs(outcome.difference) / outcome.reference_mean if outcome.reference_mean > 0 else _LARGEST_SHARE

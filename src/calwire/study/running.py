@@ -18,7 +18,7 @@ from calwire.study.matching import Matching
 from calwire.study.statistics import ALPHA
 from calwire.study.table import Entry, Study
 from calwire.study.verdicts import Retest, judge, retests_within, retests_without_traces
-from calwire.study.work import ACTIVITY, EXTENT, WIRING, Job, Summary, column, has_traces
+from calwire.study.work import ACTIVITY, COACTIVITY, EXTENT, WIRING, Job, Summary, column, has_traces
 
 # Gives the summary of each job, in order.
 Summariser = Callable[[Sequence[Job]], Iterable[Summary]]
@@ -39,9 +39,8 @@ def compare_study(
     _refuse_unreadable(contrasts, study.entries, measured.recorded)
     families = ("activity",) if activity_only else FAMILIES
     found = [_ContrastTest(measured, conditions, len(contrasts)).run(families) for conditions in contrasts]
-    labels = {name: activity.LABELS[name] for name in ACTIVITY} | {
-        name: wiring.LABELS[name] for name in WIRING
-    }
+    known = {**wiring.LABELS, **activity.LABELS, **COACTIVITY}
+    labels = {name: known[name] for name in (*ACTIVITY, *WIRING)}
     table = _recordings_table(study.entries, measured.recorded, activity_only)
     return Comparison(study.name, found, table, labels, study.notes)
 

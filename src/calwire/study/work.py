@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from calwire.analysis.activity import measure_activity
+from calwire.analysis.coactivity import Coactivity
 from calwire.analysis.wiring import expected_clustering, expected_reciprocity, supported
 from calwire.core.measures import Measures
 from calwire.core.recording import Recording
@@ -17,12 +18,18 @@ from calwire.errors import InputError
 from calwire.inference.pipeline import infer, usable_part
 from calwire.io.result_folder import load_result
 from calwire.io.source import Source
+from calwire.signals.audit import Audited
+from calwire.signals.events import Events, detect_events
 from calwire.study.matching import Matching, matched
 
 EXTENT = ("rate", "seconds", "cells", "active_cells", "noise")
+COACTIVITY = {
+    "coactive_pairs": "Coactive pairs (share)",
+    "assembly_share": "Cells in an assembly (share)",
+}
 ACTIVITY = (
     "event_rate", "amplitude", "width", "active_share",
-    "synchrony", "burst_rate", "burst_duration", "burst_participation",
+    "synchrony", "burst_rate", "burst_duration", "burst_participation", *COACTIVITY,
 )  # fmt: skip
 WIRING = ("density", "clustering", "reciprocity")
 
@@ -30,6 +37,10 @@ WIRING = ("density", "clustering", "reciprocity")
 FEWEST_EVENTS = 3
 # Below this there are too few links to have a pattern, so clustering and reciprocity are undefined.
 FEWEST_LINKS_PER_CELL = 0.5
+
+# One window for all recordings, where `coactivity` would choose one for each. It is a frame at 2 Hz.
+COINCIDENCE_SECONDS = 0.5
+COACTIVITY_FDR = 0.05
 
 # A file of traces, traces in memory, a finished result, or the folder of one.
 Input = Source | Recording | Result | Path
@@ -70,14 +81,30 @@ def summarise(job: Job) -> Summary:
     recording, wiring_problem = traces_of(job.source), None
     if job.matching != Matching():
         recording = _degraded(usable_part(recording, job.clean).recording, job)
+    usable = usable_part(recording, job.clean)
+    events = detect_events(usable.recording)
+    together = _coactivity(usable, recording.names, events)
     if job.wiring:
         try:
-            return _of_result(infer(recording, clean=job.clean))
+            summary = _of_result(infer(recording, clean=job.clean))
+            return replace(summary, values=summary.values | together)
         except InputError as error:  # such as too little memory, which need not cost the activity
             wiring_problem = str(error)
-    usable = usable_part(recording, job.clean).recording
-    values = _activity(measure_activity(usable), usable.rate, _seconds(usable), usable.cells)
-    return Summary(values, wiring_problem=wiring_problem)
+    audited = usable.recording
+    values = _activity(measure_activity(audited, events), audited.rate, _seconds(audited), audited.cells)
+    return Summary(values | together, wiring_problem=wiring_problem)
+
+
+def _coactivity(usable: Audited, names: list[str], events: Events) -> dict[str, float | None]:
+    """As shares of the active cells, and of their pairs."""
+    active = int(np.count_nonzero(events.counts))
+    if active < 2 or events.bins.seconds < 10 * COINCIDENCE_SECONDS:
+        return {}
+    found = Coactivity(usable, names, events, COACTIVITY_FDR, COINCIDENCE_SECONDS)
+    return {
+        "coactive_pairs": 2 * len(found.pairs) / (active * (active - 1)),
+        "assembly_share": len({cell for members in found.assemblies for cell in members}) / active,
+    }
 
 
 def _degraded(recording: Recording, job: Job) -> Recording:
