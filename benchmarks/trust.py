@@ -19,6 +19,10 @@ def recall(result: Result, wiring: np.ndarray) -> float:
     return np.sum(wiring[result.pairs(LinkChoice())] > 0) / np.sum(wiring > 0)
 
 
+def figure(value: float | None) -> str:
+    return "withheld" if value is None else f"{value:.{0 if value > 9 else 2}f}"
+
+
 def measures(reference: Reference) -> None:
     print(f"| Estimated / true | {' | '.join(MEASURES)} | recall |\n" + "|---" * (len(MEASURES) + 2) + "|")
     clustering = {}
@@ -27,7 +31,7 @@ def measures(reference: Reference) -> None:
         result, true = calwire.infer(recording), measure_wiring(1.0 * (wiring > 0)).whole
         pairs = [(result.wiring_measures.whole[name], true[name]) for name in MEASURES]
         pairs.append((result.trust()["expected_recall"], recall(result, wiring)))
-        texts = [" / ".join(f"{value:.{0 if value > 9 else 2}f}" for value in pair) for pair in pairs]
+        texts = [" / ".join(map(figure, pair)) for pair in pairs]
         print(f"| {case} | {' | '.join(texts)} |", flush=True)
         clustering[case] = pairs[1]
     print(f"Clustering: r = {np.corrcoef(np.array([clustering[c] for c in SMALL_CASES]).T)[0, 1]:.3f}")
@@ -41,7 +45,7 @@ def gains(reference: Reference) -> None:
         for part, gain in ((recording.cut(0, recording.frames // 2), "long"), (recording.binned(2), "fast")):
             trust = calwire.infer(part, reliability=True).trust()
             figures = (trust["recall_now"], trust[f"recall_if_twice_as_{gain}"], real)
-            texts.append(", ".join("none" if figure is None else f"{figure:.2f}" for figure in figures))
+            texts.append(", ".join("none" if each is None else figure(each) for each in figures))
         print(f"| {case} | {' | '.join(texts)} |", flush=True)
 
 

@@ -48,13 +48,23 @@ def test_planted_modules_and_lengths_are_found():
 
 def test_intervals_cover_networks_drawn_from_the_probabilities():
     rng = np.random.default_rng(0)
-    probability = rng.choice([0, 0.2, 0.9], (50, 50), p=[0.7, 0.2, 0.1])
+    probability = rng.choice([0, 0.2, 0.9], (50, 50), p=[0.75, 0.1, 0.15])
     measures = measure_wiring(probability, intervals=True)
     drawn = [measure_wiring(1.0 * (rng.random((50, 50)) < probability)).whole for _ in range(40)]
     for name in ("links", "clustering", "reciprocity", "efficiency"):
         low, high = measures.intervals[name]
         assert low < measures.whole[name] < high < 2.5 * low
         assert np.mean([low <= row[name] <= high for row in drawn]) >= 0.8
+
+
+def test_measures_that_the_evidence_cannot_carry_are_withheld():
+    one_way = np.triu(np.random.default_rng(0).random((40, 40)) < 0.2, 1)
+    assert measure_wiring(0.95 * one_way).whole["reciprocity"] == 0
+    undirected = measure_wiring(0.5 * (one_way | one_way.T), intervals=True)
+    assert undirected.whole["reciprocity"] is None and "reciprocity" not in undirected.intervals
+    assert undirected.whole["clustering"] > 0
+    faint = measure_wiring(np.where(one_way, 0.3, 0.1))
+    assert faint.whole["clustering"] is faint.whole["efficiency"] is None and "clustering" not in faint.cells
 
 
 def test_planted_hubs_are_found(hub_culture):

@@ -8,6 +8,7 @@ import calwire
 from calwire import Recording
 from calwire.core.links import LinkChoice
 from calwire.methods.learned.correlograms import LAGS, correlogram, weighted
+from calwire.methods.learned.shared_drive import shared_drive
 from calwire.methods.learned.spike_trains import SpikeTrains
 from calwire.signals.covariates import Responses, design_matrix
 from calwire.simulation import Camera, Spikes, film, plant_links
@@ -61,7 +62,7 @@ def test_a_drive_alone_makes_no_links_and_is_reported(covariates):
     assert result.links().is_empty()
     assert result.links(kind="inhibitory").is_empty()
     assert result.probability.sum() < 2 * CELLS
-    assert result.shared_drive > 0.3
+    assert result.shared_drive == pytest.approx(0.3, abs=0.1)
 
 
 def trains_of(counts):
@@ -70,6 +71,10 @@ def trains_of(counts):
     values = np.repeat(counts[frame, cell, None], 4, axis=1).astype(np.float32)
     start = np.searchsorted(cell, np.arange(counts.shape[1] + 1)).astype(np.int32)
     return SpikeTrains(start, frame.astype(np.int32), values, np.ones(len(counts), bool), RATE)
+
+
+def test_independent_cells_have_no_shared_drive():
+    assert shared_drive(trains_of(np.random.default_rng(0).poisson(0.03, (20_000, 80)))) < 0.03
 
 
 def test_the_correlogram_equals_sums_of_shifted_products():

@@ -72,7 +72,7 @@ def test_words(result):
     for text in (Path("printed").read_text(), Path("out/report.html").read_text(), result._repr_html_()):
         assert "2 inhibitory links at a false discovery rate of 10%" in text
         assert "1 cell is probably inhibitory" in text and "activity (45%) is shared drive" in text
-    assert "shared drive" not in replace(result, shared_drive=0.29)._repr_html_().lower()
+    assert "shared drive" not in replace(result, shared_drive=0.19)._repr_html_().lower()
 
 
 def test_exports_and_evaluation(result):

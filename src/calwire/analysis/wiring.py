@@ -32,6 +32,10 @@ _MOST_PER_CELL = 100
 _EFFICIENCY_DRAWS, _EFFICIENCY_SOURCES = 4, 128
 _HUB_DEVIATIONS = 3.0
 _SMALLEST_MODULE = 3
+# Below this mean probability of the expected links, a network's shape is the method's prior.
+_LEAST_CERTAINTY = 0.3
+_SHAPE_MEASURES = ("clustering", "modularity", "efficiency")
+_WIDEST_RECIPROCITY = 0.1
 
 
 def measure_wiring(
@@ -52,15 +56,27 @@ def measure_wiring(
         "module": np.where(module > 0, module, np.nan),
         "hub": hub,
     }
+    for name in _withheld(probability, links):
+        whole[name] = None
+        cells.pop(name, None)
     if not intervals:
         return Measures(whole, cells)
     draws = (_draw(links, rng) for _ in track(range(INTERVAL_DRAWS), "Drawing networks"))
     drawn = [_whole(each, module, positions) | {"efficiency": _efficiency(each)} for each in draws]
-    spread = {name: [row[name] for row in drawn if row[name] is not None] for name in drawn[0]}
+    spread = {name: [row[name] for row in drawn if None not in (row[name], whole[name])] for name in drawn[0]}
     bounds = {
         name: np.quantile(np.array(values), INTERVAL).tolist() for name, values in spread.items() if values
     }
     return Measures(whole, cells, bounds)
+
+
+def _withheld(probability: np.ndarray, links: sparse.csr_array) -> list[str]:
+    """The measures that these probabilities cannot carry."""
+    certain = np.vdot(probability, probability) >= _LEAST_CERTAINTY * probability.sum()
+    # Two chances of a half may mean one link of unknown direction, and not a quarter of a returned link.
+    surely_returned = ((links + links.T).data - 1).clip(min=0).sum()
+    directed = links.multiply(links.T).sum() - surely_returned <= _WIDEST_RECIPROCITY * links.sum()
+    return [*(() if certain else _SHAPE_MEASURES), *(() if certain and directed else ("reciprocity",))]
 
 
 def supported(probability: np.ndarray) -> sparse.csr_array:

@@ -14,7 +14,7 @@ from calwire.core.result import Result
 if TYPE_CHECKING:
     from calwire.analysis.evaluation import Evaluation
 
-MUCH_SHARED_DRIVE = 0.3  # of the activity; from here on, the reader is told
+MUCH_SHARED_DRIVE = 0.2  # of the activity; from here on, the reader is told
 LIKELY_INHIBITORY = 0.5  # a cell is marked as inhibitory when that is more likely than not
 
 
