@@ -60,9 +60,9 @@ def test_training_sees_what_inference_computes(run):
 
 def test_a_run_resumes_only_with_its_own_seed(run):
     folder, command = run
-    before = (folder / "weights" / "pairs-4.npz").stat().st_mtime_ns
+    before = (folder / "weights" / "pairs-3.npz").stat().st_mtime_ns
     training.main(command)
-    assert (folder / "weights" / "pairs-4.npz").stat().st_mtime_ns == before
+    assert (folder / "weights" / "pairs-3.npz").stat().st_mtime_ns == before
     with pytest.raises(SystemExit, match="other settings .seed"):
         training.main([*command, "--seed", "1"])
 

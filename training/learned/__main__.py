@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import argparse
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import polars as pl
 
-from calwire.methods.learned.rounds import LIKELIHOOD_ROUND, ROUNDS
+from calwire.methods.learned.rounds import ROUNDS
 from training.learned import pair_examples, provenance
 from training.learned.calibrating import calibrate, tally
 from training.learned.families import FAMILIES, culture_names, grow_culture, role_of
@@ -24,7 +24,7 @@ from training.learned.store import Arrays, Store
 from training.learned.testing import family_figures, recording_figures
 
 SHIPPED = Path(__file__).resolve().parents[2] / "src/calwire/methods/learned/weights"
-STEPS = {"spikes": 28_000, "likelihood": 26_000, **dict(zip(ROUNDS, (7000, 5000, 5000, 8000), strict=True))}
+STEPS = {"spikes": 28_000, "likelihood": 20_000, **dict(zip(ROUNDS, (6000, 5000, 10_000), strict=True))}
 
 
 def train(store: Store, scale: float, families: list[str]) -> None:
@@ -32,35 +32,39 @@ def train(store: Store, scale: float, families: list[str]) -> None:
     from training.learned.fitting import fit
     from training.learned.losses import RECIPES
 
-    def learn(name: str, items: Sequence[str], make: Callable[..., Arrays], start: str | None = None) -> None:
+    def learn(
+        name: str, items: list[str], step: str, make: Callable[..., Arrays], start: str | None = None
+    ) -> None:
+        """Fit a network to the examples that a step leaves."""
         if not store.path("weights", name).exists():
-            items = [item for item in items if role_of(item) != "test"]
-            store.fill(f"{name}-examples", items, make)
+            store.fill(step, items, make)
             fit(
                 store, name, RECIPES[name.partition("-")[0]], items, max(round(STEPS[name] * scale), 4), start
             )
         store.discard(f"{name}-examples")
 
-    record = provenance.begin(store, scale, families)
+    record, (first, second, last) = provenance.begin(store, scale, families), ROUNDS
     cultures = [culture for family in families for culture in culture_names(family, scale)]
-    store.fill("cultures", cultures, grow_culture)
-    learn("spikes", cultures, spike_examples)
     items = [item for culture in cultures for item in recording_names(culture)]
-    store.fill("recordings", items, measure)
+    if not all(store.path("recordings", item).exists() for item in items):
+        store.fill("cultures", cultures, grow_culture)
+        learn(
+            "spikes",
+            [name for name in cultures if role_of(name) != "test"],
+            "spikes-examples",
+            spike_examples,
+        )
+        store.fill("recordings", items, measure)
+    store.discard("cultures")
     items = [item for item in items if store.holds("recordings", item)]
-    for earlier, name in zip((None, *ROUNDS), ROUNDS, strict=False):
-        # Only the cultures that are kept from the networks need the last round's log-odds.
-        wanted = [item for item in items if name != ROUNDS[-1] or role_of(item) != "training"]
-        if not all(store.path(f"{name}-logits", item).exists() for item in wanted):
-            if earlier:
-                store.fill(f"{name}-context", items, partial(pair_examples.context_features, name=name))
-            if name == LIKELIHOOD_ROUND:
-                learn("likelihood", items, pair_examples.likelihood_examples)
-                store.fill("likelihood", items, pair_examples.likelihood_ratios)
-            learn(name, items, partial(pair_examples.pair_examples, name=name), earlier)
-            store.fill(f"{name}-logits", wanted, partial(pair_examples.round_logits, name=name))
-        store.discard(f"{name}-context")
+    learn(first, items, f"{first}-examples", pair_examples.first_examples)
+    learn(second, items, f"{second}-context", partial(pair_examples.add_context, name=second), first)
+    learn("likelihood", items, f"{last}-context", partial(pair_examples.add_context, name=last))
+    store.discard(f"{second}-context")
+    learn(last, items, "likelihood", pair_examples.add_likelihood, second)
 
+    wanted = [item for item in items if role_of(item) != "training"]
+    store.fill(f"{last}-logits", wanted, pair_examples.final_logits)
     store.fill("tallies", wanted, tally)
     calibrate(store, [item for item in wanted if role_of(item) == "calibration"])
     figures = family_figures(recording_figures(store, [item for item in wanted if role_of(item) == "test"]))

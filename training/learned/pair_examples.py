@@ -1,4 +1,7 @@
-"""One round for each recording: its features, examples for the round's network, and its log-odds."""
+"""The rounds of inference, a step at a time for each recording, with examples for each network.
+
+A step stores the features that it computes, and the examples for the network that reads them next.
+"""
 
 from __future__ import annotations
 
@@ -7,9 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from calwire.methods.learned.context import graph_features
 from calwire.methods.learned.likelihood import (
-    FEWEST_SAMPLES,
+    SAMPLES_PER_PAIR,
     candidates,
     likelihood_features,
     target_descriptions,
@@ -21,41 +23,78 @@ from calwire.methods.learned.pair_features import (
     predict_log_odds,
     rows,
 )
-from calwire.methods.learned.residuals import residual_features
-from calwire.methods.learned.rounds import LIKELIHOOD_ROUND, ROUNDS
+from calwire.methods.learned.rounds import ROUNDS, context_features
+from calwire.methods.learned.spike_trains import SpikeTrains
 from calwire.methods.learned.triggered import TriggeredSamples
 from training.learned.draws import Draws
+from training.learned.families import role_of
 from training.learned.recordings import as_float16, read_features, read_trains, read_wiring
 from training.learned.store import Arrays, Store
 
 _PAIRS_PER_GROUP, _PAIRS_PER_CELL = 48, 36
 _SAMPLES_PER_GROUP, _GROUPS_PER_TARGET, _SOURCES_OF_EACH_KIND = 96, 4, 10
+_LIKELIHOOD_SHARE = 0.6  # of the recordings, which hold more than enough examples for that network
 
 
-def _earlier_logits(store: Store, item: str, name: str) -> np.ndarray:
-    return store.read(f"{ROUNDS[ROUNDS.index(name) - 1]}-logits", item)["logits"]
+def first_examples(store: Store, item: str) -> Arrays:
+    parts = read_features(store, "recordings", item)
+    # Pairs that look linked must be sampled from the first round on, and no round has yet said which.
+    peak = np.abs(parts[1].named("directed", "peak at lags 0 and 1 (isolated)"))
+    guess = (min(6 / len(peak), 0.15) * np.exp(1.5 * peak)).clip(max=0.6), np.full_like(peak, 0.02)
+    return _pair_examples(store, item, ROUNDS[0], parts, np.array(guess))
 
 
-def context_features(store: Store, item: str, name: str) -> Arrays:
-    """The features that rest on the round before this one."""
-    logits, measured = _earlier_logits(store, item, name), read_features(store, "recordings", item)
-    residuals = residual_features(read_trains(store, item), logits[EXCITATORY])
-    return as_float16([graph_features(logits, measured), residuals])
-
-
-def _target_descriptions(store: Store, item: str) -> np.ndarray:
-    graph = read_features(store, f"{LIKELIHOOD_ROUND}-context", item, small=True)[0]
-    return target_descriptions([*read_features(store, "recordings", item, small=True), graph])
-
-
-def likelihood_examples(store: Store, item: str) -> Arrays:
-    """Spike-triggered samples of likely pairs, half of them with a link."""
-    wiring, logits = read_wiring(store, item), _earlier_logits(store, item, LIKELIHOOD_ROUND)[EXCITATORY]
-    groups, chosen = _target_descriptions(store, item), candidates(logits)
-    samples, draw = (
-        TriggeredSamples(read_trains(store, item), expit(logits)),
-        Draws(store.seed, item, "likelihood"),
+def add_context(store: Store, item: str, name: str) -> Arrays:
+    """The log-odds of the round before `name`, and the features that rest on them."""
+    earlier, measured = ROUNDS[ROUNDS.index(name) - 1], read_features(store, "recordings", item)
+    context = [] if earlier == ROUNDS[0] else read_features(store, f"{earlier}-context", item)
+    logits, trains = (
+        predict_log_odds(measured + context, store.read("weights", earlier)),
+        read_trains(store, item),
     )
+    context = context_features(trains, measured, logits)
+    if name == ROUNDS[-1]:
+        examples = _likelihood_examples(store, item, trains, measured + context, logits[EXCITATORY])
+        store.write("likelihood-examples", item, examples)
+    else:
+        store.write(
+            f"{name}-examples", item, _pair_examples(store, item, name, measured + context, expit(logits))
+        )
+    return as_float16(context) | {"logits": logits}
+
+
+def add_likelihood(store: Store, item: str) -> Arrays:
+    name, parts = ROUNDS[-1], _before_likelihood(store, item)
+    logits, weights = (
+        store.read(f"{name}-context", item, "logits")["logits"],
+        store.read("weights", "likelihood"),
+    )
+    likelihood = [likelihood_features(read_trains(store, item), logits[EXCITATORY], parts, weights)]
+    store.write(
+        f"{name}-examples", item, _pair_examples(store, item, name, parts + likelihood, expit(logits))
+    )
+    # Only the cultures that are kept from the networks are read again.
+    return {} if role_of(item) == "training" else as_float16(likelihood)
+
+
+def final_logits(store: Store, item: str) -> Arrays:
+    parts = _before_likelihood(store, item) + read_features(store, "likelihood", item)
+    return {"logits": predict_log_odds(parts, store.read("weights", ROUNDS[-1]))}
+
+
+def _before_likelihood(store: Store, item: str) -> list[PairFeatures]:
+    return read_features(store, "recordings", item) + read_features(store, f"{ROUNDS[-1]}-context", item)
+
+
+def _likelihood_examples(
+    store: Store, item: str, trains: SpikeTrains, parts: list[PairFeatures], logits: np.ndarray
+) -> Arrays:
+    """Spike-triggered samples of likely pairs, half of them with a link."""
+    wiring, draw = read_wiring(store, item), Draws(store.seed, item, "likelihood")
+    if not draw.chance(_LIKELIHOOD_SHARE):
+        return {"groups": np.empty(0)}
+    groups, chosen = target_descriptions(parts), candidates(logits)
+    samples = TriggeredSamples(trains, expit(logits))
     examples: dict[str, list[np.ndarray]] = {
         key: [] for key in ("rows", "responses", "weights", "links", "groups")
     }
@@ -66,7 +105,7 @@ def likelihood_examples(store: Store, item: str) -> Arrays:
             for kind in (wiring[:, target] > 0, wiring[:, target] <= 0)
         )
         sources = np.concatenate([draw.rng.permutation(kind)[:_SOURCES_OF_EACH_KIND] for kind in kinds])
-        inputs, responses, importance, starts = samples.gather(target, sources, FEWEST_SAMPLES)
+        inputs, responses, importance, starts = samples.gather(target, sources, SAMPLES_PER_PAIR)
         linked = np.repeat(wiring[sources, target] > 0, np.diff(starts))
         count = min(len(inputs) // _SAMPLES_PER_GROUP, _GROUPS_PER_TARGET)
         for picks in draw.rng.choice(len(inputs), (count, _SAMPLES_PER_GROUP), replace=False):
@@ -76,35 +115,13 @@ def likelihood_examples(store: Store, item: str) -> Arrays:
     return {key: np.array(values, np.float16) for key, values in examples.items()}
 
 
-def likelihood_ratios(store: Store, item: str) -> Arrays:
-    logits, weights = (
-        _earlier_logits(store, item, LIKELIHOOD_ROUND)[EXCITATORY],
-        store.read("weights", "likelihood"),
+def _pair_examples(
+    store: Store, item: str, name: str, parts: list[PairFeatures], guess: np.ndarray
+) -> Arrays:
+    wiring = read_wiring(store, item)
+    sample = sample_pairs(
+        wiring, guess, int(_PAIRS_PER_CELL * len(wiring) ** 0.95), Draws(store.seed, item, name)
     )
-    return as_float16(
-        [likelihood_features(read_trains(store, item), logits, _target_descriptions(store, item), weights)]
-    )
-
-
-def round_features(store: Store, item: str, name: str) -> list[PairFeatures]:
-    steps = ["recordings", f"{name}-context", "likelihood"][
-        : 1 + (name > ROUNDS[0]) + (name >= LIKELIHOOD_ROUND)
-    ]
-    return [part for step in steps for part in read_features(store, step, item)]
-
-
-def pair_examples(store: Store, item: str, name: str) -> Arrays:
-    wiring, parts = read_wiring(store, item), round_features(store, item, name)
-    cells = len(wiring)
-    if name == ROUNDS[0]:
-        # Pairs that look linked must be sampled from the first round on, and no round has yet said which.
-        peak = np.abs(parts[1].named("directed", "peak at lags 0 and 1 (isolated)"))
-        guess = np.array(
-            [(min(6 / cells, 0.15) * np.exp(1.5 * peak)).clip(max=0.6), np.full_like(peak, 0.02)]
-        )
-    else:
-        guess = expit(_earlier_logits(store, item, name))
-    sample = sample_pairs(wiring, guess, int(_PAIRS_PER_CELL * cells**0.95), Draws(store.seed, item, name))
     groups = max(len(sample.kinds) // _PAIRS_PER_GROUP, 1 if len(sample.kinds) else 0)
     # The few pairs of a tiny recording repeat to fill their group.
     order = np.resize(np.arange(len(sample.kinds)), (groups, _PAIRS_PER_GROUP))
@@ -114,10 +131,6 @@ def pair_examples(store: Store, item: str, name: str) -> Arrays:
         "kinds": sample.kinds[order],
         "offsets": sample.offsets[order],
     }
-
-
-def round_logits(store: Store, item: str, name: str) -> Arrays:
-    return {"logits": predict_log_odds(round_features(store, item, name), store.read("weights", name))}
 
 
 @dataclass(frozen=True)

@@ -28,10 +28,9 @@ _RATIOS = [
     )
 ]
 _RATIO_COUNT = len(_RATIOS)
-FEWEST_SAMPLES, _MOST_SAMPLES = 384, 768  # for each pair
-_SAMPLES_IN_ALL = 3_000_000
+SAMPLES_PER_PAIR = 448
 _CANDIDATES_PER_CELL = 44
-_LEAST_LOG_ODDS = -5.0
+_LEAST_LOG_ODDS = -4.3
 
 
 def candidates(logits: np.ndarray) -> np.ndarray:
@@ -50,18 +49,18 @@ def target_descriptions(parts: list[PairFeatures]) -> np.ndarray:
 
 
 def likelihood_features(
-    trains: SpikeTrains, logits: np.ndarray, descriptions: np.ndarray, weights: Weights
+    trains: SpikeTrains, logits: np.ndarray, parts: list[PairFeatures], weights: Weights
 ) -> PairFeatures:
     cells, probability, chosen = trains.cells, expit(logits), candidates(logits)
     samples = TriggeredSamples(trains, probability)
     spikes = samples.spike_counts().astype(np.float32)
-    most = int(np.clip(_SAMPLES_IN_ALL / chosen.sum(), FEWEST_SAMPLES, _MOST_SAMPLES))
+    descriptions = target_descriptions(parts)
 
     def ratios(target: int) -> np.ndarray:
         sources = np.flatnonzero(chosen[:, target])
         if not len(sources):
             return np.empty((0, _RATIO_COUNT), np.float32)
-        rows, responses, importance, starts = samples.gather(target, sources, most)
+        rows, responses, importance, starts = samples.gather(target, sources, SAMPLES_PER_PAIR)
         logs = predict(weights, rows, descriptions[target]).clip(-25, 25)
         return _likelihood_ratios(
             logs, np.exp(logs), responses, importance, rows[:, POPULATION_NOW].copy(), starts
@@ -81,7 +80,7 @@ def likelihood_features(
     directed[:, source, target] = values.T
 
     # How links and other pairs score here tells the pair network how far to trust each ratio.
-    whole = {"log samples": np.log(most / 600)}
+    whole = {"log pairs tested a cell": np.log(len(source) / cells + 0.1) - 2}
     for pairs, share in {"links": 1 - unlikely, "other pairs": unlikely}.items():
         means = share @ values / (share.sum() + 1)
         whole |= {f"{name}, of {pairs}": mean for name, mean in zip(names, means, strict=True)}
