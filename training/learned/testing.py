@@ -33,7 +33,7 @@ def recording_figures(store: Store, items: Sequence[str]) -> pl.DataFrame:
         table.append(
             row | {"links": int(truth.sum()), "expected": float(chance.sum()), "precision": precision}
         )
-    return pl.DataFrame(table, infer_schema_length=None)
+    return pl.DataFrame(table, schema_overrides={"precision": pl.Float64})
 
 
 def family_figures(recordings: pl.DataFrame) -> pl.DataFrame:

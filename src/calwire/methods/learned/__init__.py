@@ -36,5 +36,5 @@ def memory_needed(cells: int, frames: int) -> float:
     """Bytes at the peak, beside the traces themselves. Tiles and pieces bound the two greatest terms."""
     samples = cells * min(frames, MOST_FRAMES_WHOLE)
     if cells <= MOST_CELLS_WHOLE:
-        return 1000 * cells**2 + 10 * samples
-    return 1.5e9 + 60 * cells**2 + 10 * samples
+        return 1200 * cells**2 + 10 * samples
+    return 1.7e9 + 68 * cells**2 + 10 * samples
