@@ -24,7 +24,7 @@ from training.learned.store import Arrays, Store
 from training.learned.testing import family_figures, recording_figures
 
 SHIPPED = Path(__file__).resolve().parents[2] / "src/calwire/methods/learned/weights"
-STEPS = {"spikes": 28_000, "likelihood": 20_000, **dict(zip(ROUNDS, (6000, 5000, 10_000), strict=True))}
+STEPS = {"spikes": 28_000, "likelihood": 20_000, **dict(zip(ROUNDS, (5000, 5000, 11_000), strict=True))}
 
 
 def train(store: Store, scale: float, families: list[str]) -> None:

@@ -30,6 +30,8 @@ class Recipe:
     # Noise on the conditioning inputs stops a network from knowing a training recording by its description.
     group_noise: float
     decay: float
+    # A random shift of each input, common to a group's rows, does the same for what the rows give away.
+    row_noise: float = 0.0
     learning_rate: float = 3e-3
 
 
@@ -56,7 +58,9 @@ def fit(store: Store, name: str, recipe: Recipe, items: Sequence[str], steps: in
     def loss(weights: Weights, batch: Arrays) -> Any:
         layers = modulation(weights, batch["groups"])
         outputs = forward(
-            layers, batch["rows"].astype(np.float32), lambda x, gain, bias: jax.nn.relu(x * gain + bias)
+            layers,
+            batch["rows"].astype(np.float32) + batch.get("shifts", 0),
+            lambda x, gain, bias: jax.nn.relu(x * gain + bias),
         )
         return recipe.loss(outputs, batch)
 
@@ -66,11 +70,14 @@ def fit(store: Store, name: str, recipe: Recipe, items: Sequence[str], steps: in
         updates, moments = optimiser.update(gradient, state[1], state[0])
         return (optax.apply_updates(state[0], updates), moments), value
 
-    def draw_batch(source: Arrays, rng: np.random.Generator, noise: float) -> Arrays:
+    def draw_batch(source: Arrays, rng: np.random.Generator, noisy: bool) -> Arrays:
         chosen = rng.integers(len(source["groups"]), size=recipe.batch)
         batch = {key: values[chosen] for key, values in source.items()}
         groups = (batch["groups"] - mean) / spread
-        return batch | {"groups": groups + noise * rng.standard_normal(groups.shape, np.float32)}
+        groups += noisy * recipe.group_noise * rng.standard_normal(groups.shape, np.float32)
+        if noisy and recipe.row_noise:
+            batch["shifts"] = recipe.row_noise * rng.standard_normal(batch["rows"][:, :1].shape, np.float32)
+        return batch | {"groups": groups}
 
     evaluate, started = jax.jit(loss), time.monotonic()
     for part in range(_CHECKPOINTS):
@@ -80,13 +87,13 @@ def fit(store: Store, name: str, recipe: Recipe, items: Sequence[str], steps: in
             continue
         rng, values = np.random.default_rng([store.seed, part]), []
         for _ in range(-(-steps // _CHECKPOINTS)):
-            state, value = step(state, draw_batch(examples, rng, recipe.group_noise))
+            state, value = step(state, draw_batch(examples, rng, True))
             values.append(value)
         leaves = {str(number): leaf for number, leaf in enumerate(jax.tree.leaves(state))}
         store.write(f"{name}-checkpoints", str(part), leaves)
         rng = np.random.default_rng(0)
         seen, unseen = (
-            np.mean([evaluate(state[0], draw_batch(source, rng, 0)) for _ in range(_HELD_OUT_BATCHES)])
+            np.mean([evaluate(state[0], draw_batch(source, rng, False)) for _ in range(_HELD_OUT_BATCHES)])
             for source in (examples, held_out)
         )
         print(

@@ -44,7 +44,15 @@ def _response_cross_entropy(outputs: Any, batch: Arrays) -> Any:
 
 RECIPES = {
     "spikes": Recipe(_spike_deviance, (96, 48), (64, 64, 32, CHANNELS), 96, group_noise=0.25, decay=0.05),
-    "pairs": Recipe(_link_cross_entropy, (48, 16), (144, 64, 32, len(KINDS)), 96, group_noise=1.4, decay=0.1),
+    "pairs": Recipe(
+        _link_cross_entropy,
+        (48, 16),
+        (144, 64, 32, len(KINDS)),
+        96,
+        group_noise=1.7,
+        decay=0.2,
+        row_noise=0.18,
+    ),
     "likelihood": Recipe(
         _response_cross_entropy, (48, 24), (64, 48, 2 * _CLASSES), 64, group_noise=0.5, decay=0.03
     ),

@@ -18,8 +18,6 @@ class Estimate:
         ``[source, target]``, finite, zero on the diagonal. Higher is more likely a link.
     probability : array of shape (cells, cells), optional
         Only where the method is calibrated.
-    confidence : array of shape (cells, cells), optional
-        One less the local false discovery rate, where a null model gives an error rate but no probability.
     inhibition : array of shape (cells, cells), optional
         The probability of an inhibitory link, as ``[source, target]``.
     inhibitory_cells : array of shape (cells,), optional
@@ -34,7 +32,6 @@ class Estimate:
 
     scores: np.ndarray
     probability: np.ndarray | None = None
-    confidence: np.ndarray | None = None
     inhibition: np.ndarray | None = None
     inhibitory_cells: np.ndarray | None = None
     shared_drive: float | None = None
