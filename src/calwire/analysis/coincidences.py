@@ -30,8 +30,9 @@ _SPECTRUM_SPAN = 12
 _POPULATION_STEP = 1.25
 # From this share of the active cells on, each cell may take its own part in the population's activity.
 _LEAST_SHARE_OF_BURST = 0.25
-# An event counts by its size over the cell's mean, up to this. In eighths, sums of weights are exact.
-_HEAVIEST, _WEIGHT_STEP = 3.0, 1 / 8
+# An event counts by its size over the cell's mean, up to this: with more, chance gives too many small
+# p-values where events are rare. In eighths, sums of weights are exact.
+_HEAVIEST, _WEIGHT_STEP = 2.0, 1 / 8
 # Between these normal deviates a p-value may decide a call, and is worth computing exactly.
 _EXACT_BETWEEN = (1.0, 7.0)
 _CELLS_PER_TILE = 256
