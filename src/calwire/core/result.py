@@ -251,7 +251,10 @@ class Result:
         >>> calwire.infer(recording, "xcorr").trust()  # a mere ranking
         {'expected_precision': None, 'expected_recall': None}
         """
-        links = self.chosen(LinkChoice(fdr, top, density))
+        return self.trust_in(self.chosen(LinkChoice(fdr, top, density)))
+
+    def trust_in(self, links: Links) -> dict[str, float | None]:
+        """The figures of `trust`, for links that are already chosen."""
         precision = recall = None
         if links.expected_false is not None and len(links):
             precision = 1 - links.expected_false / len(links)

@@ -39,7 +39,10 @@ def wiring_rows(result: Result) -> Rows:
 
 
 def trust_rows(result: Result, choice: LinkChoice) -> Rows:
-    figures = result.trust(**choice.given)
+    return trust_figures(result.trust(**choice.given))
+
+
+def trust_figures(figures: Mapping[str, float | None]) -> Rows:
     return [
         (TRUST_LABELS[name], f"{value:.2f}" if name == "halves_correlation" else f"{value:.0%}")
         for name, value in figures.items()

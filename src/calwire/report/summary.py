@@ -86,7 +86,7 @@ def methods_paragraph(result: Result, choice: LinkChoice, links: Links) -> str:
         f"Shared drive made up {result.shared_drive:.0%} of the activity."
         if words.shared_drive(result)
         else "",
-        _outcome(result, choice, links),
+        outcome(result, choice, links, result.inhibitory_beside(choice)),
     ]
     return " ".join(filter(None, sentences))
 
@@ -108,7 +108,8 @@ def _audit_sentences(result: Result) -> list[str]:
     return sentences
 
 
-def _outcome(result: Result, choice: LinkChoice, links: Links) -> str:
+def outcome(result: Result, choice: LinkChoice, links: Links, inhibitory: Links | None) -> str:
+    """The end of the methods paragraph, which depends on the choice of links."""
     if result.unresolved:
         return "The recording was judged unable to resolve the wiring, so no links were called."
     count = words.counted(len(links), "link")
@@ -120,7 +121,7 @@ def _outcome(result: Result, choice: LinkChoice, links: Links) -> str:
         )
         false = f" ({words.roughly(links.expected_false)} expected to be false)" * bool(len(links))
         taken = f"Pairs were selected {level}, which gave {count}{false}."
-    if (inhibitory := result.inhibitory_beside(choice)) is not None:
+    if inhibitory is not None:
         taken += (
             f" Inhibitory links were selected at a false discovery rate of "
             f"{words.percent(choice.as_fdr().fdr or 0)}, which gave {len(inhibitory):,}."

@@ -28,7 +28,11 @@ def verdict(result: Result, choice: LinkChoice) -> str:
 
 def inhibition(result: Result, choice: LinkChoice) -> str:
     """The inhibitory links and cells that were found; nothing if there is no estimate of them."""
-    links = result.inhibitory_beside(choice)
+    return inhibition_found(result, choice, result.inhibitory_beside(choice))
+
+
+def inhibition_found(result: Result, choice: LinkChoice, links: Links | None) -> str:
+    """The same, for inhibitory links that are already chosen."""
     if links is None or result.unresolved:
         return ""
     text = "No inhibitory link is probable enough to be called. Inhibition is harder to see than excitation."
