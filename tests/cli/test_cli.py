@@ -64,6 +64,13 @@ def test_infer_then_evaluate():
         "scores.npy",
         "activity.npz",
         "measures.npz",
+        "firing.npz",
+        "events.csv",
+        "bursts.csv",
+        "time_course.csv",
+        "coactive_pairs.csv",
+        "assemblies.csv",
+        "assembly_activations.csv",
         "run.json",
         "links.csv",
         "cells.csv",
@@ -227,9 +234,11 @@ def test_export():
 
 
 def test_explore():
-    assert "spikes a second" in run(f"explore {TRACES} -o out --cell 3")
+    assert "Nothing rules out" in run(f"explore {TRACES} -o out --cell 3")
     assert {path.name for path in Path("out").glob("*.png")} == {"trace.png", "population.png", "heatmap.png"}
     assert "'99'" in refused(f"explore {TRACES} -o other --cell 99")
+    assert "spikes a second" in run(f"explore {TRACES} -o classical --threshold 0.1")
+    assert Path("classical/spikes.png").exists() and Path("classical/burst_mask.png").exists()
 
 
 def test_benchmark():

@@ -139,6 +139,7 @@ def test_working_directory_can_be_the_folder(planted, ranking, tmp_path, monkeyp
     assert calwire.load_result(".").method == "random"
     assert sorted(path.name for path in tmp_path.iterdir()) == [
         "activity.npz",
+        "firing.npz",
         "measures.npz",
         "run.json",
         "scores.npy",

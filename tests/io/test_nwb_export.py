@@ -94,7 +94,7 @@ def test_command_adds_spikes_and_events_while_the_recording_is_unchanged(tmp_pat
     np.save(source, traces[::-1])
     assert "has changed since" in " ".join(CliRunner().invoke(app, list(map(str, export))).output.split())
     with pynwb.NWBHDF5IO(exported) as io:
-        assert set(io.read().processing["calwire"].data_interfaces) == {"cells", "links"}
+        assert set(io.read().processing["calwire"].data_interfaces) == {"cells", "links", "events"}
 
 
 def test_without_its_extra(result, tmp_path, monkeypatch):

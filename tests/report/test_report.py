@@ -88,7 +88,7 @@ def test_summary_and_methods_follow_the_audit():
 
 def test_absent_things_have_no_key():
     result = invented()
-    assert "high mean activity, 2.5% of frames" in page_of(result)[0]
+    assert "bursts, 2.5% of frames" in page_of(result)[0]
     plain = overview(np.ones((200, 60)), np.ones(200), np.ones(200, bool), np.zeros(200, bool))
     text, _ = page_of(replace(result, activity=plain))
     assert not re.search("bursts|missing or left out|excluded", text)

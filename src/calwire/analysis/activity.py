@@ -10,6 +10,8 @@ from calwire.core.measures import Measures
 from calwire.core.recording import Recording
 
 if TYPE_CHECKING:
+    from calwire.signals.bins import Bins
+    from calwire.signals.bursts import Bursts
     from calwire.signals.events import Events
 
 LABELS = {
@@ -36,44 +38,65 @@ _OF_CELLS = ("event_rate", "amplitude", "width", "active", "participation", "lea
 FEWEST_BINS = 8
 
 
-def measure_activity(recording: Recording, events: Events | None = None) -> Measures:
-    """Measure an audited recording, from its `events` if they have been detected already.
+def measure_activity(
+    recording: Recording, events: Events | None = None, bursts: Bursts | None = None
+) -> Measures:
+    """Measure an audited recording, from its `events` and `bursts` if they have been found already.
 
     The keys are those of `LABELS`; docs/activity.md defines them.
     """
-    from calwire.analysis.correlation import mean_correlation
     from calwire.analysis.leaders import find_leaders
     from calwire.analysis.noise import relative_noise
-    from calwire.signals.bursts import FEWEST_CELLS, find_bursts, medians_by
+    from calwire.signals.bursts import find_bursts
     from calwire.signals.events import detect_events
 
     events = detect_events(recording) if events is None else events
-    bins, counts = events.bins, events.counts
-    active = counts > 0
+    bins, active = events.bins, events.counts > 0
     whole: dict[str, float | None] = dict.fromkeys(_WHOLE)
     cells = {key: np.full(recording.cells, np.nan) for key in _OF_CELLS}
     cells.update(active=active, leader=np.zeros(recording.cells, bool))
     if len(bins) < FEWEST_BINS:
         return Measures(whole, cells)
-    cells["event_rate"] = counts / bins.seconds
-    cells["amplitude"] = medians_by(events.cell, events.amplitude, recording.cells)
-    cells["width"] = medians_by(events.cell, events.width, recording.cells) / bins.rate
-    whole.update({key: _median(cells[key][active]) for key in ("event_rate", "amplitude", "width")})
-    whole["active_share"] = float(active.mean())
-    whole["synchrony"] = mean_correlation(events)
+    bursts = find_bursts(events) if bursts is None else bursts
+    of_events = measure_events(events, active)
+    cells |= of_events.cells
+    whole |= of_events.whole | measure_bursts(bursts.duration, bursts.cells, bins, active)
     whole["noise"] = relative_noise(recording, bins, active)
-
-    bursts = find_bursts(events)
-    if recording.cells >= FEWEST_CELLS:
-        whole["burst_rate"] = len(bursts) / bins.seconds
     if len(bursts):
         cells["participation"] = bursts.joined / len(bursts)
-        whole["burst_participation"] = float(cells["participation"][active].mean())
-        whole["burst_duration"] = _median(bursts.duration / bins.rate)
         cells["lead"], cells["leader"] = find_leaders(recording, bins, bursts)
         if np.isfinite(cells["lead"]).any():
             whole["leaders"] = int(cells["leader"].sum())
     return Measures(whole, cells)
+
+
+def measure_events(events: Events, active: np.ndarray) -> Measures:
+    """The measures that need only the events. Medians are taken over the cells that are marked `active`."""
+    from calwire.analysis.correlation import mean_correlation
+    from calwire.signals.bursts import medians_by
+
+    cells = {
+        "event_rate": events.counts / events.bins.seconds,
+        "amplitude": medians_by(events.cell, events.amplitude, events.cells),
+        "width": medians_by(events.cell, events.width, events.cells) / events.bins.rate,
+    }
+    whole = {key: _median(values[active]) for key, values in cells.items()}
+    whole["active_share"] = float(np.mean(events.counts > 0))
+    whole["synchrony"] = mean_correlation(events)
+    return Measures(whole, cells)
+
+
+def measure_bursts(
+    durations: np.ndarray, sizes: np.ndarray, bins: Bins, active: np.ndarray
+) -> dict[str, float | None]:
+    """The measures of bursts that last so many bins and hold so many cells."""
+    from calwire.signals.bursts import FEWEST_CELLS
+
+    return {
+        "burst_rate": len(sizes) / bins.seconds if len(active) >= FEWEST_CELLS else None,
+        "burst_duration": _median(durations / bins.rate),
+        "burst_participation": float(sizes.mean() / active.sum()) if len(sizes) else None,
+    }
 
 
 def _median(values: np.ndarray) -> float | None:

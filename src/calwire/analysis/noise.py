@@ -22,8 +22,7 @@ FEWEST_MOMENTS = 30
 def relative_noise(recording: Recording, bins: Bins, active: np.ndarray) -> float | None:
     """None where the active cells show no events between bursts."""
     cells, span = spread_sample(np.flatnonzero(active), MOST_CELLS), bins.span(STEP_SECONDS)
-    count = min(len(bins), MOST_BINS)
-    part = Bins(bins.frames[:count], np.unique(np.minimum(bins.edges, count)), bins.rate, bins.times[:count])
+    part = bins.between(0, min(len(bins), MOST_BINS))
     at = np.flatnonzero(part.history >= 2 * span)
     if not len(cells) or len(at) < FEWEST_MOMENTS:
         return None

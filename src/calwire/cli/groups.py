@@ -12,10 +12,13 @@ from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 from typer import Option
 
 from calwire.cli import options
+from calwire.errors import InputError
 
 if TYPE_CHECKING:
     from calwire.io.source import Source
     from calwire.workflows.accuracy import WiringFile
+
+EVENTS = "Events and epochs"
 
 Verbose = Annotated[bool, Option("--verbose", "-v", help="Also print every limit, setting and measure.")]
 Kind = Annotated[str, Option(metavar="excitatory|inhibitory", help="The kind of link.")]
@@ -83,6 +86,47 @@ class SharedSteps(Detection):
     """The steps that the classical methods share."""
 
     same_bin: options.SameBin = None
+
+
+@dataclass(frozen=True)
+class Counting:
+    """Which events are counted, and over which periods."""
+
+    event_threshold: Annotated[
+        float | None,
+        Option(
+            metavar="AMPLITUDE",
+            help="The smallest event, in the traces' unit; by default it follows each cell's noise.",
+            rich_help_panel=EVENTS,
+        ),
+    ] = None
+    epoch: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=FROM:TO",
+            help="Also measure the activity in these seconds, such as drug=300:600; may be repeated.",
+            rich_help_panel=EVENTS,
+        ),
+    ] = None
+
+    def arguments(self) -> dict[str, Any]:
+        """The `event_threshold` and `epochs` of `infer`."""
+        epochs: dict[str, tuple[float, float]] = {}
+        for text in self.epoch or ():
+            name, _, period = text.rpartition("=")
+            try:
+                start, stop = map(float, period.split(":"))
+            except ValueError:
+                name = ""
+            if not name:
+                raise InputError(
+                    f"--epoch takes NAME=FROM:TO in seconds, such as drug=300:600, not {text!r}."
+                )
+            if name in epochs:
+                raise InputError(f"Two epochs are named {name!r}. Give each a name of its own.")
+            epochs[name] = (start, stop)
+        threshold = "auto" if self.event_threshold is None else self.event_threshold
+        return {"event_threshold": threshold, "epochs": epochs}
 
 
 @dataclass(frozen=True)

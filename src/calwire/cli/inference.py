@@ -9,7 +9,15 @@ import typer
 from typer import Argument, Option
 
 from calwire.cli import options as shared
-from calwire.cli.groups import Detection, Kind, ReadingWithTables, SharedSteps, Verbose, WiringAnswers
+from calwire.cli.groups import (
+    Counting,
+    Detection,
+    Kind,
+    ReadingWithTables,
+    SharedSteps,
+    Verbose,
+    WiringAnswers,
+)
 from calwire.cli.options import LINKS, METHOD
 from calwire.cli.terminal import BAD_INPUT, complain, say, say_outcome, say_where, working
 
@@ -67,6 +75,7 @@ def infer(
         Option(metavar="NAME=VALUE", help="Any option of the method.", rich_help_panel=METHOD),
     ] = None,
     seed: shared.Seed = 0,
+    counting: Counting,
     steps: SharedSteps,
     fdr: Annotated[
         float | None,
@@ -103,7 +112,9 @@ def infer(
     jobs = jobs_for(
         [reading.source(path) for path in inputs],
         output,
-        request=Request(method, clean, seed, intervals, reliability, options | steps.given()),
+        request=Request(
+            method, clean, seed, intervals, reliability, options | steps.given(), **counting.arguments()
+        ),
         choice=LinkChoice(fdr, top, density),
         truth=truth and answers.file(truth),
         overwrite=overwrite,
@@ -148,20 +159,15 @@ def explore(
     overwrite: shared.Overwrite = False,
     reading: ReadingWithTables,
     clean: shared.Clean = True,
+    counting: Counting,
     detection: Detection,
 ) -> None:
-    """Audit a recording and draw its traces and bursts, before any inference."""
-    from calwire.workflows.exploration import explore_file
+    """Show a recording's events, bursts and coactivity, and whether it can show wiring."""
+    from calwire.workflows.exploration import Look, explore_file
 
+    look = Look(cell, clean, options=detection.given(), **counting.arguments())
     with working("Exploring"):
-        outcome = explore_file(
-            reading.source(path),
-            output,
-            cell=cell,
-            clean=clean,
-            options=detection.given(),
-            overwrite=overwrite,
-        )
+        outcome = explore_file(reading.source(path), output, look, overwrite)
     say(*outcome.lines)
     say_where("Report, with the figures beside it", outcome.report, outcome.fresh)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,25 @@ def checked_periods(periods: Any, end: float, rate: float) -> list[tuple[float, 
                 "Give seconds from the first frame."
             )
     return [(start, stop) for start, stop in array.reshape(-1, 2).tolist()]
+
+
+def checked_epochs(epochs: Any, end: float, rate: float) -> dict[str, tuple[float, float]]:
+    """Named pairs of seconds, none of which reaches beyond the recording. `end` is the last frame's time."""
+    if epochs is None:
+        return {}
+    if not isinstance(epochs, Mapping) or not all(isinstance(name, str) and name for name in epochs):
+        raise InputError(
+            f'Give epochs as names with seconds, such as {{"drug": (300, 600)}}, not {epochs!r}.'
+        )
+    checked = {}
+    for name, period in epochs.items():
+        try:
+            ((start, stop),) = checked_periods([period], end, rate)
+        except (InputError, ValueError) as error:
+            cause = error if isinstance(error, InputError) else "Give it one start and one stop, in seconds."
+            raise InputError(f"The epoch {name!r} cannot be used. {cause}") from error
+        checked[name] = (start, min(stop, round(end + 1 / rate, 6)))
+    return checked
 
 
 def _is_table(value: Any) -> bool:

@@ -15,6 +15,7 @@ import numpy as np
 
 from calwire.core import result_tables
 from calwire.core.findings import Finding
+from calwire.core.firing import Firing
 from calwire.core.links import (
     DEFAULT_FDR,
     DEFAULT_LINKS_PER_CELL,
@@ -58,6 +59,8 @@ class Result:
         The share of the activity, from 0 to 1, that rises and falls in many cells together.
     unresolved : str or None
         Why this recording cannot resolve its wiring.
+    causes : list of str
+        The same reasons one by one, each with the cells that it concerns.
     labels : polars.DataFrame or None
         The recording's labels, with a row for each cell.
     excluded : dict
@@ -68,6 +71,8 @@ class Result:
         What was taken from the file; and the outcome of each check on the traces.
     activity_measures, wiring_measures : Measures or None
         The second only where there are probabilities and some link was found.
+    firing : Firing or None
+        The events, bursts and coactivity, which `activity_tables` gives. None in a folder of release 0.1.0.
     reliability : dict
         What inference on parts of the recording showed, if that was asked for. `trust` includes it.
 
@@ -93,6 +98,7 @@ class Result:
     inhibitory_cells: np.ndarray | None = None
     shared_drive: float | None = None
     unresolved: str | None = None
+    causes: list[str] = field(default_factory=list)
     positions: np.ndarray | None = None
     labels: pl.DataFrame | None = None
     excluded: dict[int, str] = field(default_factory=dict)
@@ -102,6 +108,7 @@ class Result:
     audit: list[Finding] = field(default_factory=list)
     activity_measures: Measures | None = None
     wiring_measures: Measures | None = None
+    firing: Firing | None = None
     reliability: dict[str, float | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -280,6 +287,18 @@ class Result:
         8
         """
         return result_tables.cell_table(self, LinkChoice(fdr, top, density))
+
+    def activity_tables(self) -> dict[str, pl.DataFrame]:
+        """The events, bursts, time course, epochs and coactivity, under the names of their CSV files.
+
+        Examples
+        --------
+        >>> import calwire
+        >>> recording, _ = calwire.simulate(cells=16, seconds=30)
+        >>> calwire.infer(recording, "xcorr").activity_tables()["events"].columns
+        ['cell', 'onset', 'amplitude', 'width']
+        """
+        return self.firing.tables(self.names) if self.firing else {}
 
     def to_networkx(
         self,

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Literal
 
 import numpy as np
 
-from calwire.analysis.activity import measure_activity
 from calwire.core.digests import as_stored
+from calwire.core.firing import Firing
 from calwire.core.links import DEFAULT_FDR
 from calwire.core.measures import Measures
 from calwire.core.overview import Overview, overview
@@ -29,6 +30,8 @@ def infer(
     seed: int = Request.seed,
     intervals: bool = Request.intervals,
     reliability: bool = Request.reliability,
+    event_threshold: float | Literal["auto"] = Request.event_threshold,
+    epochs: Mapping[str, tuple[float, float]] | None = None,
     **options: Any,
 ) -> Result:
     """Score every directed pair of cells.
@@ -46,6 +49,11 @@ def infer(
         Give the wiring measures intervals, from networks drawn by the probabilities.
     reliability : bool
         Infer again from each half and at half the frame rate, for `Result.trust`. It takes 2.5 times as long.
+    event_threshold : float or "auto"
+        The least amplitude of an event, as in `events`. It changes the activity measures and no link.
+    epochs : dict, optional
+        Names with a start and a stop in seconds, such as ``{"drug": (300, 600)}``. The activity of each is
+        measured, for `Result.activity_tables`. The links are inferred from the whole recording.
     **options
         The method's own, such as `order`, `max_lag` or `model`, and those of the shared steps:
         `detector`, `threshold`, `burst_level`, `same_bin` and `unmix`.
@@ -63,19 +71,24 @@ def infer(
     >>> result.scores.shape, len(result.links(top=8))
     ((16, 16), 8)
     """
-    request = Request(method, clean, seed, intervals, reliability, options)
+    request = Request(method, clean, seed, intervals, reliability, options, event_threshold, epochs)
     request.check(recording)
     return carry_out(request, recording, request.record(recording))
 
 
 def carry_out(request: Request, recording: Recording, record: dict[str, Any]) -> Result:
     """The result for a recording that has passed `Request.check`. `record` is from `Request.record`."""
+    # These load Numba, which a command that only lists the methods does without.
+    from calwire.inference.firing import describe_firing
+    from calwire.inference.verdict import lines_of_decline
 
     def estimate_from(part: Recording) -> tuple[Estimate, Activity]:
         activity = Activity(part, **request.activity_options)
         return request.method.run(activity, **request.method_options), activity
 
     usable = usable_part(recording, request.clean)
+    epochs = request.epochs_of(recording)
+    firing, activity_measures = describe_firing(usable, recording.names, request.event_threshold, epochs)
     estimate, activity = estimate_from(usable.recording)
     settings = {"clean": request.clean, **request.method_options, **activity.settings}
     used_frames = activity.quiet if "burst_level" in settings else usable.recording.valid
@@ -93,10 +106,12 @@ def carry_out(request: Request, recording: Recording, record: dict[str, Any]) ->
         **matrices,
         inhibitory_cells=None if cell_signs is None else for_every_cell(cell_signs, usable),
         shared_drive=None if estimate.shared_drive is None else float(estimate.shared_drive),
-        activity_measures=measure_activity(usable.recording).over(usable.kept, recording.cells),
+        activity_measures=activity_measures,
+        firing=firing,
         wiring_measures=wiring and wiring.over(usable.kept, recording.cells),
         reliability=reliability,
         unresolved=estimate.unresolved,
+        causes=lines_of_decline(estimate.unresolved, usable.recording) if estimate.unresolved else [],
         details=as_stored(estimate.details),
         method=request.method.name,
         names=list(recording.names),
@@ -106,7 +121,7 @@ def carry_out(request: Request, recording: Recording, record: dict[str, Any]) ->
         excluded=usable.excluded,
         notes=[*recording.notes, *_unused_covariates(request, recording)],
         audit=usable.findings,
-        activity=overview_of(recording, activity, used_frames),
+        activity=overview_of(recording, activity, used_frames, firing),
         settings=as_stored(settings),
         request=record,
     )
@@ -117,10 +132,15 @@ def usable_part(recording: Recording, clean: bool = True) -> Audited:
     check_type(recording)
     check_size(recording.cells, recording.frames)
     usable = audit(recording) if clean else Audited(recording)
-    frames = int(usable.recording.valid.sum())
-    check_size(usable.recording.cells, frames, "usable ")
-    check_duration(frames, recording.rate)
+    check_usable(usable.recording)
     return usable
+
+
+def check_usable(audited: Recording) -> None:
+    """Refuse a recording of which the audit has left too little."""
+    frames = int(audited.valid.sum())
+    check_size(audited.cells, frames, "usable ")
+    check_duration(frames, audited.rate)
 
 
 def for_every_cell(values: np.ndarray, usable: Audited) -> np.ndarray:
@@ -132,10 +152,11 @@ def for_every_cell(values: np.ndarray, usable: Audited) -> np.ndarray:
     return wide
 
 
-def overview_of(recording: Recording, activity: Activity, used_frames: np.ndarray) -> Overview:
+def overview_of(
+    recording: Recording, activity: Activity, used_frames: np.ndarray, firing: Firing
+) -> Overview:
     """Every cell's trace as it was recorded, with the bursts and gaps of the audited recording."""
-    quiet = activity.quiet if activity.burst_level == "auto" else Activity(activity.recording).quiet
-    return overview(recording.traces, activity.population, used_frames, activity.recording.valid & ~quiet)
+    return overview(recording.traces, activity.population, used_frames, firing.in_burst)
 
 
 def _unused_covariates(request: Request, recording: Recording) -> list[str]:

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from calwire._runtime.memory import bytes_held
 from calwire.core.digests import as_stored, file_digest
+from calwire.core.periods import checked_epochs
 from calwire.core.recording import Recording
 from calwire.errors import InputError
 from calwire.inference.digest import digest
@@ -35,6 +36,8 @@ class Request:
     intervals: bool = False
     reliability: bool = False
     options: Mapping[str, Any] = field(default_factory=dict)
+    event_threshold: float | Literal["auto"] = "auto"
+    epochs: Mapping[str, tuple[float, float]] | None = None
 
     def __post_init__(self) -> None:
         if not (isinstance(self.seed, Integral) and self.seed >= 0):
@@ -78,6 +81,10 @@ class Request:
         check_size(*shape, needed=self.method.memory(*shape, **self.method_options))
         self.method.check_memory(*shape, self.method_options, bytes_held(recording.traces))
 
+    def epochs_of(self, recording: Recording) -> dict[str, tuple[float, float]]:
+        """The epochs, checked against this recording's length."""
+        return checked_epochs(self.epochs, float(recording.times[-1]), recording.rate)
+
     def record(self, recording: Recording) -> dict[str, Any]:
         """All that decides the result for this recording, as JSON values."""
         options = self.method_options | self.activity_options
@@ -90,6 +97,8 @@ class Request:
                 "seed": self.seed,
                 "intervals": self.intervals,
                 "reliability": self.reliability,
+                "event_threshold": self.event_threshold,
+                "epochs": self.epochs_of(recording),
                 # A model counts by its content: the same name may since have been trained again.
                 "options": {name: value for name, value in options.items() if name != "model"},
             }

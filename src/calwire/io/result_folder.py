@@ -8,6 +8,7 @@ from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
+import polars as pl
 
 from calwire.core.digests import as_stored, digest_of
 from calwire.core.findings import Finding
@@ -15,14 +16,15 @@ from calwire.core.measures import Measures
 from calwire.core.overview import Overview
 from calwire.core.result import Result
 from calwire.errors import InputError
+from calwire.io.firing_file import firing_arrays, firing_from
 from calwire.io.stored import naming
 from calwire.io.writing import FORMAT_VERSION, changed_file, needs_writing, new_folder, read_manifest
 
-ACTIVITY, MEASURES = "activity.npz", "measures.npz"
+ACTIVITY, MEASURES, FIRING = "activity.npz", "measures.npz", "firing.npz"
 # Attributes of Result that are a NAME.npy file each, and those that run.json holds as they are.
 ARRAYS = ("scores", "probability", "confidence", "inhibition", "inhibitory_cells")
 PLAIN_FIELDS = (
-    *("name", "method", "rate", "unresolved", "shared_drive"),
+    *("name", "method", "rate", "unresolved", "causes", "shared_drive"),
     *("request", "settings", "details", "notes", "reliability", "names"),
 )
 
@@ -52,6 +54,8 @@ def manifest_of(result: Result) -> dict[str, Any]:
         }
     )
     arrays = {**_arrays(result), **vars(result.activity), **_measure_columns(result)}
+    if result.firing:
+        arrays |= firing_arrays(result.firing)
     manifest["result_digest"] = digest_of(manifest, list(arrays), *map(np.asarray, arrays.values()))
     return manifest
 
@@ -62,6 +66,8 @@ def write_arrays(result: Result, folder: Path) -> None:
         np.save(folder / f"{name}.npy", array)
     np.savez_compressed(folder / ACTIVITY, **vars(result.activity))
     np.savez(folder / MEASURES, **_measure_columns(result))
+    if result.firing:
+        np.savez(folder / FIRING, **firing_arrays(result.firing))
 
 
 def load_result(folder: str | Path) -> Result:
@@ -112,15 +118,18 @@ def _measure_columns(result: Result) -> dict[str, Any]:
 
 
 def _read_result(folder: Path, manifest: dict[str, Any]) -> Result:
-    import polars as pl
-
     with np.load(folder / ACTIVITY) as stored:
         activity = Overview(**stored)
+    firing = None
+    if FIRING in manifest["files"]:
+        with np.load(folder / FIRING) as stored:
+            firing = firing_from(stored)
     labels = manifest.get("labels")
     return Result(
         **{name: np.load(folder / f"{name}.npy") for name in ARRAYS if f"{name}.npy" in manifest["files"]},
         **{name: manifest[name] for name in PLAIN_FIELDS if name in manifest},
         activity=activity,
+        firing=firing,
         positions=None if manifest["positions"] is None else np.array(manifest["positions"]),
         labels=None if labels is None else pl.DataFrame(labels),
         excluded={manifest["names"].index(name): reason for name, reason in manifest["excluded"].items()},

@@ -39,6 +39,7 @@ class Transients:
     skew: float  # of the changes in a trace; spikes rise faster than they fall
     rise: float  # seconds that a transient would take at its steepest
     active: np.ndarray  # for each cell, whether it shows any sign of spikes
+    of_cells: np.ndarray  # (3, cells): each cell's own count, skew and rise
 
 
 def measure_transients(conditioned: Conditioned) -> Transients:
@@ -67,16 +68,17 @@ def measure_transients(conditioned: Conditioned) -> Transients:
     skew_by_chance = 2 * np.sqrt(6 * width / conditioned.traces.shape[1])
     # One or two large changes are an artefact, and very slow ones a drift. Faint spikes have little skew.
     active = (skews > skew_by_chance) & ((counts > 2) | (skews < 1)) & ~(rises > 3 * SLOWEST_RISE)
-    return Transients(
-        float(np.quantile(counts, _CLEARER_CELLS)), float(np.quantile(skews, _CLEARER_CELLS)), rise, active
-    )
+    count, skew = (float(np.quantile(values, _CLEARER_CELLS)) for values in (counts, skews))
+    return Transients(count, skew, rise, active, np.array([counts, skews, np.nan_to_num(rises)]))
 
 
 def over_pieces(pieces: Sequence[Transients]) -> Transients:
     """What the pieces of one recording show together."""
     counts, skews, rises = np.array([(piece.count, piece.skew, piece.rise) for piece in pieces]).T
     active = np.mean([piece.active for piece in pieces], axis=0) >= _LEAST_SHARE_OF_PIECES
-    return Transients(float(counts.sum()), float(np.median(skews)), float(np.median(rises)), active)
+    by_piece = np.array([piece.of_cells for piece in pieces])
+    of_cells = np.vstack([by_piece[:, 0].sum(axis=0), np.median(by_piece[:, 1:], axis=0)])
+    return Transients(float(counts.sum()), float(np.median(skews)), float(np.median(rises)), active, of_cells)
 
 
 def extent_problems(recording: Recording) -> list[str]:
@@ -100,25 +102,33 @@ def extent_problems(recording: Recording) -> list[str]:
 
 def transient_problems(transients: Transients) -> list[str]:
     """What rules a recording out once its traces are read, each with what would have to change."""
+    return list(transient_causes(transients))
+
+
+def transient_causes(transients: Transients) -> dict[str, np.ndarray]:
+    """Each of `transient_problems`, with a mask of the cells that fall short in that way."""
+    counts, skews, rises = transients.of_cells
     if transients.skew < LEAST_SKEW:
-        return [
-            "The traces show no spike-like transients, which rise faster than they fall: it takes cells that "
-            "spike, and an indicator whose upward transients stand clear of the noise."
-        ]
-    problems = []
+        return {
+            "Most traces show no spike-like shape, in which rises are steeper than falls: it takes cells "
+            "that spike, and an indicator whose upward transients stand clear of the noise.": skews < LEAST_SKEW
+        }
+    causes = {}
     if transients.count < FEWEST_TRANSIENTS:
-        problems.append(
-            f"Most cells show fewer than {FEWEST_TRANSIENTS} separate transients, too few independent events "
-            "to compare: record for longer, or a more active culture."
-        )
+        causes[
+            f"Most cells have fewer than {FEWEST_TRANSIENTS} large transients that lie over "
+            f"{_REACH_SECONDS:g} s apart, which is too few independent events to compare: record for longer, "
+            "or a more active culture."
+        ] = counts < FEWEST_TRANSIENTS
     elif transients.active.sum() < FEWEST_CELLS <= len(transients.active):
-        problems.append(
-            f"Spike-like transients show in only {transients.active.sum()} of the cells: record at least "
-            f"{FEWEST_CELLS} that have them."
-        )
+        causes[
+            f"It takes {FEWEST_CELLS} cells whose transients are sharp and frequent enough to time spikes "
+            f"by, which is more than having events, and there are only {transients.active.sum()}: record "
+            "more cells that spike."
+        ] = ~transients.active
     if transients.rise > SLOWEST_RISE:
-        problems.append(
+        causes[
             f"Transients take about {transients.rise:.1f} s to rise, too slowly to time their spikes: "
             "it takes briefer events or a faster indicator, and traces saved without smoothing."
-        )
-    return problems
+        ] = rises > SLOWEST_RISE
+    return causes

@@ -9,22 +9,25 @@ from matplotlib.ticker import MaxNLocator
 
 from calwire.core.overview import Overview, stretch_around, stretches
 from calwire.report.style import AMBER, BLUE, GREY, INK, ORANGE, label, new_figure
+from calwire.report.words import counted
 
 CLOSE_UP_FRAMES = 3000
 ENVELOPE_COLUMNS = 2000
 
 
-def trace(values: np.ndarray, spike_frames: np.ndarray, rate: float, name: str) -> Figure:
-    """One cell's whole trace, and a close-up with its spikes."""
+def trace(values: np.ndarray, marks: np.ndarray, rate: float, name: str, noun: str) -> Figure:
+    """One cell's whole trace, and a close-up. `marks` are the frames of what `noun` names."""
     figure, (whole, close) = new_figure(10, 5, rows=2)
-    window = _close_up(len(values), spike_frames)
+    window = _close_up(len(values), marks)
     _plot_envelope(whole, values, rate, INK, window)
-    label(whole, f"Cell {name}: {len(spike_frames):,} spikes detected", "Time (s)", "Fluorescence")
+    label(whole, f"Cell {name}: {counted(len(marks), noun)} detected", "Time (s)", "Fluorescence")
     close.plot(window / rate, values[window], color=INK, linewidth=0.6)
     low, high = close.get_ylim()
-    shown = spike_frames[np.isin(spike_frames, window)]
+    shown = marks[np.isin(marks, window)]
     if len(shown):
-        close.vlines(shown / rate, high, high + 0.1 * (high - low), color=ORANGE, linewidth=1, label="spikes")
+        close.vlines(
+            shown / rate, high, high + 0.1 * (high - low), color=ORANGE, linewidth=1, label=f"{noun}s"
+        )
     _finish_close_up(close, "Fluorescence")
     return figure
 
@@ -49,17 +52,16 @@ def stored_trace(overview: Overview, rate: float, cell: int, name: str) -> Figur
     return figure
 
 
-def population(overview: Overview, rate: float) -> Figure:
-    """The mean over cells, with its bursts."""
-    mean, bursts = overview.population, overview.burst_frames
+def population(mean: np.ndarray, bursts: np.ndarray, rate: float, name: str) -> Figure:
+    """The mean over cells. `bursts` marks some frames, and `name` says what they are."""
     figure, (whole, close) = new_figure(10, 5, rows=2)
     window = _close_up(len(mean), np.flatnonzero(bursts))
     _plot_envelope(whole, mean, rate, ORANGE, window)
     _plot_envelope(whole, np.where(bursts, np.nan, mean), rate, BLUE)
-    share = f": {bursts.mean():.0%} of frames in bursts" if bursts.any() else ""
+    share = f": {bursts.mean():.0%} of frames in {name}" if bursts.any() else ""
     label(whole, f"Population{share}", "Time (s)", "Mean over cells")
     if bursts.any():
-        close.plot(window / rate, mean[window], color=ORANGE, linewidth=0.9, label="bursts")
+        close.plot(window / rate, mean[window], color=ORANGE, linewidth=0.9, label=name)
     close.plot(window / rate, np.where(bursts, np.nan, mean)[window], color=BLUE, linewidth=1.1)
     _finish_close_up(close, "Mean over cells")
     return figure

@@ -10,6 +10,7 @@ from calwire.core.findings import Finding
 from calwire.core.links import LinkChoice
 from calwire.core.result import Result
 from calwire.report import measures, summary, words
+from calwire.report.firing import firing_lines
 
 if TYPE_CHECKING:
     from calwire.analysis.evaluation import Evaluation
@@ -22,15 +23,24 @@ def result_lines(result: Result, choice: LinkChoice, accuracy: Evaluation | None
     # The audit's findings have lines of their own.
     limits = summary.limits(replace(result, audit=[], excluded={}), result.chosen(choice))
     lines = [
+        *cause_lines(words.causes(result)),
         words.inhibition(result, choice),
         words.accuracy(accuracy) if accuracy else "",
         words.shared_drive(result),
         *(limits if verbose else limits[:LIMITS_SHOWN]),
+        *firing_lines(result.firing, result.cells),
         words.subject(result),
         *input_lines(result.notes, result.audit),
         *(_detail_lines(result, choice) if verbose else ()),
     ]
-    return [f"{result.name}: {words.verdict(result, choice)}", *(f"  {line}" for line in lines if line)]
+    declined = "The wiring cannot be resolved, so no links are called."
+    verdict = declined if result.unresolved else words.verdict(result, choice)
+    return [f"{result.name}: {verdict}", *(f"  {line}" for line in lines if line)]
+
+
+def cause_lines(causes: Sequence[str]) -> list[str]:
+    """The reasons why the wiring cannot be resolved, as a list."""
+    return [f"- {cause}" for cause in causes]
 
 
 def input_lines(notes: Sequence[str], audit: Sequence[Finding]) -> list[str]:

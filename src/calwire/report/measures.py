@@ -52,7 +52,11 @@ def trust_figures(figures: Mapping[str, float | None]) -> Rows:
 
 def marked(measures: Measures | None, mark: str, names: Sequence[str]) -> str:
     """The names of the cells that a boolean measure marks."""
-    cells = np.flatnonzero(measures.cells.get(mark, []) if measures else [])
+    return named(np.flatnonzero(measures.cells.get(mark, []) if measures else []).tolist(), names)
+
+
+def named(cells: Sequence[int], names: Sequence[str]) -> str:
+    """The names of these cells, or of the first of them if they are many."""
     return ", ".join(names[cell] for cell in cells[:NAMES_SHOWN]) + ", ..." * (len(cells) > NAMES_SHOWN)
 
 
@@ -78,12 +82,13 @@ def _rows(measures: Measures | None, labels: Mapping[str, str], if_none: str = "
     for name, label in labels.items():
         if (value := measures.whole.get(name)) is not None:
             bounds = measures.intervals.get(name)
-            interval = f" (95% interval {_figure(bounds[0])} to {_figure(bounds[1])})" if bounds else ""
-            rows.append((label, _figure(value) + interval))
+            interval = f" (95% interval {figure(bounds[0])} to {figure(bounds[1])})" if bounds else ""
+            rows.append((label, figure(value) + interval))
         elif if_none and name in measures.whole:
             rows.append((label, if_none))
     return rows
 
 
-def _figure(value: float) -> str:
+def figure(value: float) -> str:
+    """A measure, to about three digits."""
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

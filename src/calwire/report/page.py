@@ -11,10 +11,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from calwire import __version__
 from calwire.core.findings import Finding
+from calwire.core.firing import Firing
 from calwire.core.links import LinkChoice
 from calwire.core.measures import Measures
 from calwire.core.overview import Overview
 from calwire.core.result import Result
+from calwire.report import firing as firing_words
 from calwire.report import measures, payload, summary, words
 from calwire.report.layout import group_by_label, lay_out, shrink_matrix
 
@@ -38,6 +40,7 @@ def render_report(result: Result, choice: LinkChoice, accuracy: Evaluation | Non
         "activity": payload.activity_data(
             result.activity, result.names, result.rate, result.excluded, busiest
         ),
+        "firing": firing_words.firing_data(result.firing, result.activity),
         "network": payload.network_data(result, choice, links, layout) if drawn else None,
         "matrix": payload.matrix_data(matrix),
         "roc": accuracy and payload.roc_data(accuracy),
@@ -48,6 +51,7 @@ def render_report(result: Result, choice: LinkChoice, accuracy: Evaluation | Non
         subject=words.subject(result),
         data=data,
         result=result,
+        firing=result.firing,
         choice=choice,
         links=links,
         layout=layout,
@@ -72,19 +76,27 @@ def render_exploration(
     excluded: Mapping[int, str] | None = None,
     cell: str | None = None,
     measured: Measures | None = None,
+    firing: Firing | None = None,
+    causes: Sequence[str] = (),
 ) -> str:
     """The page for a recording before any inference.
 
     `names` and `activity` cover every cell of the input, excluded ones too. `cell` is shown first.
+    `causes` are the reasons why the wiring cannot be resolved.
     """
     excluded = excluded or {}
     shown = None if cell is None else list(names).index(cell)
     return render(
         "exploration.html",
         name=name or "Recording",
-        subject=f"{words.extent(len(names), len(activity.population), rate)}.",
-        data={"activity": payload.activity_data(activity, names, rate, excluded, shown)},
-        names=names,
+        subject=f"{words.analysed(activity, rate)}.",
+        data={
+            "activity": payload.activity_data(activity, names, rate, excluded, shown),
+            "firing": firing_words.firing_data(firing, activity),
+        },
+        firing=firing,
+        causes=causes,
+        methods=summary.recording_methods(activity, rate, audit, excluded, firing),
         measured=measured,
         limits=summary.recording_limits(activity, audit, excluded),
         **_recording_facts(names, activity, notes, audit, excluded),
@@ -103,7 +115,7 @@ def _templates() -> Environment:
         autoescape=True,
         undefined=StrictUndefined,
     )
-    templates.globals.update(version=__version__, words=words, measures=measures)
+    templates.globals.update(version=__version__, words=words, measures=measures, firing_words=firing_words)
     return templates
 
 
@@ -120,6 +132,7 @@ def _recording_facts(
     for cell, reason in sorted(excluded.items()):
         names_by_reason.setdefault(reason, []).append(names[cell])
     return {
+        "names": names,
         "activity": activity,
         "notes": [note for note in notes if note not in told],
         "audit": sorted(audit, key=lambda finding: STATUS_ORDER.index(finding.status)),

@@ -8,11 +8,13 @@ import numpy as np
 
 from calwire import __version__
 from calwire.core.findings import Finding
+from calwire.core.firing import Firing
 from calwire.core.links import LinkChoice, Links
 from calwire.core.overview import Overview
 from calwire.core.result import Result
 from calwire.methods import METHODS
 from calwire.report import words
+from calwire.report.firing import methods_sentences
 
 SLOW_RATE = 20  # Hz; below it, a frame is many synaptic delays long
 SHORT_SECONDS = 1000
@@ -40,7 +42,9 @@ def limits(result: Result, links: Links) -> list[str]:
     if result.unresolved:
         return limits
     if (share := activity.masked.mean()) >= NOTABLE_SHARE:
-        limits.append(f"{share:.0%} of the frames lie in network bursts, which this method passes over.")
+        limits.append(
+            f"{share:.0%} of the frames have a high mean activity, so this method passes over them."
+        )
     if result.rate < SLOW_RATE:
         limits.append(
             f"A frame lasts {1000 / result.rate:,.0f} ms, far longer than a synaptic delay, so the direction "
@@ -71,17 +75,14 @@ def why_empty(result: Result) -> str:
 
 def methods_paragraph(result: Result, choice: LinkChoice, links: Links) -> str:
     """What was done, in the past tense. `choice` is the effective one that gave `links`."""
-    frames = len(result.activity.population)
     summary = METHODS[result.method].summary if result.method in METHODS else "see the software's manual"
     settings = {name: value for name, value in result.settings.items() if name != "clean"}
     sentences = [
-        f"Calcium traces of {words.extent(result.cells, frames, result.rate)} were analysed with calwire "
-        f"{__version__}.",
-        *_audit_sentences(result),
+        recording_methods(result.activity, result.rate, result.audit, result.excluded, result.firing),
         f"Directed connectivity was {'to be ' * bool(result.unresolved)}inferred with the method "
         f"\u201c{result.method}\u201d ({summary}).",
         f"Its settings were: {words.listing(settings)}." if settings else "",
-        f"Network bursts ({result.activity.masked.mean():.0%} of frames) were left out."
+        f"It passed over the frames of high mean activity ({result.activity.masked.mean():.0%} of all)."
         * bool(result.activity.masked.any()),
         f"Shared drive made up {result.shared_drive:.0%} of the activity."
         if words.shared_drive(result)
@@ -91,20 +92,45 @@ def methods_paragraph(result: Result, choice: LinkChoice, links: Links) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _audit_sentences(result: Result) -> list[str]:
+def recording_methods(
+    activity: Overview,
+    rate: float,
+    audit: Sequence[Finding],
+    excluded: Mapping[int, str],
+    firing: Firing | None,
+) -> str:
+    """The part of the methods paragraph that needs no inference of wiring."""
+    sentences = [_period_sentence(activity, rate, firing), *_audit_sentences(audit)]
+    if excluded:
+        sentences.append(f"We excluded {words.counted(len(excluded), 'cell')}.")
+    return " ".join([*sentences, *methods_sentences(firing)])
+
+
+def _period_sentence(activity: Overview, rate: float, firing: Firing | None) -> str:
+    frames, used = len(activity.population), np.flatnonzero(~activity.gaps)
+    traces = f"Calcium traces of {words.extent(len(activity.heat), frames, rate)}"
+    if len(used) in (0, frames):
+        return f"{traces} were analysed with calwire {__version__}."
+    start, last = firing.times[used[[0, -1]]] if firing else used[[0, -1]] / rate
+    missing = int(used[-1] + 1 - used[0] - len(used))
+    less = f", less {words.counted(missing, 'frame')} missing or left out within it," * bool(missing)
+    return (
+        f"{traces} were recorded. The period from {round(start, 1):g} to {round(last + 1 / rate, 1):g} s"
+        f"{less} was analysed with calwire {__version__} "
+        f"({len(used):,} frames, {words.duration(len(used) / rate)})."
+    )
+
+
+def _audit_sentences(audit: Sequence[Finding]) -> list[str]:
     sentences = []
     for statuses, opening in (
         (("clear", "corrected", "flagged"), "The traces were checked for"),
         (("corrected",), "Corrections were made for"),
         (("flagged",), "Found and left uncorrected:"),
     ):
-        if checks := dict.fromkeys(finding.check for finding in result.audit if finding.status in statuses):
+        if checks := dict.fromkeys(finding.check for finding in audit if finding.status in statuses):
             *most, last = checks
             sentences.append(f"{opening} {', '.join(most)}{' and ' * bool(most)}{last}.")
-    if result.excluded:
-        sentences.append(f"We excluded {words.counted(len(result.excluded), 'cell')}.")
-    if gaps := np.count_nonzero(result.activity.gaps):
-        sentences.append(f"We treated {words.counted(int(gaps), 'frame')} as missing.")
     return sentences
 
 

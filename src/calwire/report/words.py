@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from math import isnan
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from calwire.core.links import LinkChoice, Links
+from calwire.core.overview import Overview
 from calwire.core.result import Result
 
 if TYPE_CHECKING:
@@ -24,6 +25,18 @@ def verdict(result: Result, choice: LinkChoice) -> str:
     if result.unresolved:
         return f"The wiring cannot be resolved. {result.unresolved} No links are called."
     return found(result.chosen(choice), choice.fdr)
+
+
+def causes(result: Result) -> list[str]:
+    """Why the wiring cannot be resolved, a line for each cause; nothing if it can be."""
+    return (result.causes or [result.unresolved]) if result.unresolved else []
+
+
+def prospect(causes: Sequence[str]) -> str:
+    """The verdict on the wiring, before any inference."""
+    if causes:
+        return "The wiring cannot be resolved, so calwire infer will call no links."
+    return "Nothing rules out inferring the wiring. Whether any link shows, calwire infer will tell."
 
 
 def inhibition(result: Result, choice: LinkChoice) -> str:
@@ -95,7 +108,15 @@ def extent(cells: int, frames: int, rate: float) -> str:
 
 def subject(result: Result) -> str:
     """What was analysed, and by which method."""
-    return f"{extent(result.cells, len(result.activity.population), result.rate)}; method: {result.method}."
+    return f"{analysed(result.activity, result.rate)}; method: {result.method}."
+
+
+def analysed(activity: Overview, rate: float) -> str:
+    """The recording's size, and how much of it was used where that differs."""
+    frames, used = len(activity.population), duration(np.count_nonzero(~activity.gaps) / rate)
+    return extent(len(activity.heat), frames, rate) + f", of which {used} were used" * (
+        used != duration(frames / rate)
+    )
 
 
 def accuracy(evaluation: Evaluation) -> str:

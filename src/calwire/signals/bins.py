@@ -58,6 +58,11 @@ class Bins:
         """The time that the bins cover."""
         return len(self) / self.rate
 
+    def between(self, first: int, stop: int) -> Bins:
+        """Only the bins from `first` up to `stop`, numbered from 0."""
+        edges = np.unique(np.clip(self.edges, first, stop)) - first
+        return Bins(self.frames[first:stop], edges, self.rate, self.times[first:stop])
+
     def span(self, seconds: float) -> int:
         """A duration as a number of bins, at least one."""
         return max(1, round(seconds * self.rate))

@@ -7,9 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import polars as pl
-
 from calwire.core.links import LinkChoice
 from calwire.core.recording import Recording
 from calwire.errors import GuessWarning, InputError
@@ -19,7 +16,6 @@ from calwire.io.export import export
 from calwire.io.result_folder import load_result
 from calwire.io.source import Source, distinct_names
 from calwire.io.writing import read_manifest, safe_name
-from calwire.signals.audit import audit
 
 
 def export_folders(
@@ -38,12 +34,15 @@ def export_folders(
 
     def activity(name: str) -> dict[str, Any]:
         manifest = read_manifest(folders[names.index(name)]) or {}
-        choice = LinkChoice(**manifest.get("links_used", {}))
+        stored = {
+            "choice": LinkChoice(**manifest.get("links_used", {})),
+            "events": results[names.index(name)].activity_tables().get("events"),
+        }
         try:
-            return {"choice": choice, **_activity(_recording_of(manifest))}
+            return stored | _spikes(_recording_of(manifest))
         except InputError as error:
-            notes.append(f"The export of {name} has no spikes or events, which need the recording. {error}")
-            return {"choice": choice}
+            notes.append(f"The export of {name} has no spikes, which need the recording. {error}")
+            return stored
 
     return export(
         dict(zip(names, results, strict=True)), format_name, output, overwrite, kind, activity
@@ -64,16 +63,6 @@ def _recording_of(manifest: dict[str, Any]) -> Recording:
     return recording
 
 
-def _activity(recording: Recording) -> dict[str, Any]:
-    from calwire.signals.events import detect_events
-
+def _spikes(recording: Recording) -> dict[str, Any]:
     with warnings.catch_warnings(action="ignore", category=GuessWarning):  # the result's audit has them
-        usable, expected = audit(recording).recording, spikes(recording)
-    found = detect_events(usable)
-    events = {
-        "cell": pl.Series(np.array(usable.names)[found.cell], dtype=pl.String),
-        "onset": found.bins.time_at(found.onset),
-        "amplitude": found.amplitude,
-        "width": found.width / found.bins.rate,
-    }
-    return {"spikes": expected, "events": pl.DataFrame(events), "times": recording.times}
+        return {"spikes": spikes(recording), "times": recording.times}

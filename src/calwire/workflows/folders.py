@@ -17,6 +17,7 @@ from calwire.core.result import Result
 from calwire.core.result_tables import BOTH
 from calwire.inference.pipeline import carry_out
 from calwire.inference.request import Request
+from calwire.io.firing_file import write_firing_tables
 from calwire.io.outputs import write_graphml, write_page, write_table
 from calwire.io.result_folder import load_result, manifest_of, write_arrays
 from calwire.io.source import Source
@@ -72,5 +73,7 @@ def _write_files(result: Result, choice: LinkChoice, accuracy: Evaluation | None
         inhibitory = result.links(choice.as_fdr().fdr, kind=INHIBITORY)
         writers["inhibitory_links.csv"] = lambda path: write_table(inhibitory, path)
     write_arrays(result, folder)
+    if result.firing:
+        write_firing_tables(result.firing, result.names, folder)
     for file_name in track(list(writers), "Writing the result"):
         writers[file_name](folder / file_name)

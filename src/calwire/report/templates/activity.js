@@ -20,7 +20,24 @@ const selection = {
   const columns = heat.length / names.length;
   const excerptFrames = levels.length / names.length;
   const wholeTime = [0, frames / rate];
+  const excerptTime = [excerpt.start / rate, (excerpt.start + excerptFrames) / rate];
+  const excerptX = (plot, frame) => plot.x((excerpt.start + frame + 0.5) / rate);
   let shown = DATA.activity.shown;
+
+  // A result that an early release stored has no events.
+  const { firing } = DATA;
+  const markGrid = ({ rows, columns, bits }) => {
+    const bytes = unpack(bits);
+    const bit = (at) => (bytes[at >> 3] >> (7 - (at & 7))) & 1;
+    return { rows, columns, has: (row, column) => bit(row * columns + column) };
+  };
+  const marks = firing && { events: markGrid(firing.events), excerpt: markGrid(firing.excerptEvents), counts: unpack(firing.counts) };
+  const eventCount = (cell) => `${grouped(marks.counts[cell])} event${marks.counts[cell] === 1 ? "" : "s"}`;
+  const markEvents = (context, plot, cell, top) => {
+    context.fillStyle = COLOUR.orange;
+    for (let i = 0; i < excerptFrames; i++) if (marks.excerpt.has(cell, i)) context.fillRect(excerptX(plot, i) - 1, top, 2, 7);
+  };
+  byId("event-key").hidden = !firing;
 
   const padded = ([low, high]) => {
     const margin = 0.05 * (high - low) || 1;
@@ -47,6 +64,11 @@ const selection = {
   const shadeColumns = (context, plot) => {
     tint(context, plot, bursts, COLOUR.burst, 0.3);
     tint(context, plot, gaps, COLOUR.grey, 0.3);
+  };
+  const shadeExcerpt = (context, plot) => {
+    for (const [stretches, colour] of [[excerpt.bursts, COLOUR.burst], [excerpt.gaps, COLOUR.grey]]) {
+      for (const [from, to] of stretches) shade(context, plot, excerpt.start + from, excerpt.start + to, colour, 0.25);
+    }
   };
 
   figure("population", (context, width, height) => {
@@ -96,21 +118,18 @@ const selection = {
 
   const drawClose = figure("close-trace", (context, width, height) => {
     const [low, high] = rangeOf(excerptRange);
-    const { start } = excerpt;
-    const x = [start / rate, (start + excerptFrames) / rate];
-    const plot = axes(context, width, height, { x, y: padded([low, high]), xLabel: "Time (s)", yLabel: "Fluorescence" });
-    for (const [stretches, colour] of [[excerpt.bursts, COLOUR.burst], [excerpt.gaps, COLOUR.grey]]) {
-      for (const [from, to] of stretches) shade(context, plot, start + from, start + to, colour, 0.25);
-    }
+    const plot = axes(context, width, height, { x: excerptTime, y: padded([low, high]), xLabel: "Time (s)", yLabel: "Fluorescence" });
+    shadeExcerpt(context, plot);
     const point = (i) => {
       const level = levels[shown * excerptFrames + i] || NaN;
-      return [plot.x((start + i + 0.5) / rate), plot.y(low + ((high - low) * (level - 1)) / 254)];
+      return [excerptX(plot, i), plot.y(low + ((high - low) * (level - 1)) / 254)];
     };
     polyline(context, excerptFrames, point, COLOUR.ink, 0.9);
+    if (firing) markEvents(context, plot, shown, plot.top - 5);
   });
 
   const title = () => {
-    const remark = shown in excluded ? ` (excluded: ${excluded[shown]})` : "";
+    const remark = shown in excluded ? ` (excluded: ${excluded[shown]})` : firing ? ` (${eventCount(shown)})` : "";
     byId("trace-title").textContent = `Trace of cell ${names[shown]}${remark}`;
   };
   title();
@@ -119,7 +138,7 @@ const selection = {
     for (const update of [title, drawWhole, drawClose, drawHeat]) update();
   });
 
-  const cellAt = (y) => clamp(Math.floor(((y - heatPlot.top) / heatPlot.height) * names.length), 0, names.length - 1);
+  const cellAt = (y, plot = heatPlot) => clamp(Math.floor(((y - plot.top) / plot.height) * names.length), 0, names.length - 1);
   tooltip("heat", (_, y) => `Cell ${names[cellAt(y)]}`);
   byId("heat").addEventListener("click", (event) => {
     selection.choose(cellAt(pointer(event)[1]));
@@ -134,4 +153,8 @@ const selection = {
     target.classList.toggle("unknown", cell < 0);
     if (cell >= 0) selection.choose(wanted ? cell : null);
   };
+
+  if (firing) {
+{% include "firing.js" %}
+  }
 }
