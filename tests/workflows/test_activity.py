@@ -102,7 +102,9 @@ def test_epochs_show_a_silencing_and_add_up_to_the_whole(result):
     assert epochs["stop"].to_list() == [200, 400, 600] and epochs["events"].sum() == len(tables["events"])
     assert epochs["burst_rate"].to_list() == pytest.approx([10 / 200, 0, 0])
     assert epochs["event_rate"].to_list() == pytest.approx([0.1, 0, 0.05], abs=0.02)
-    assert epochs["active_share"].to_list() == [1, 0.25, 1]
+    in_drug = tables["events"].filter(pl.col("onset").is_between(200, 400))
+    assert epochs["active_share"].to_list() == [1, in_drug["cell"].n_unique() / 20, 1]
+    assert in_drug["cell"].is_in([f"c{cell}" for cell in range(1, 6)]).mean() > 0.9
     assert (course["mean_event_rate"] * course["seconds"]).sum() * 20 == pytest.approx(len(tables["events"]))
     assert course.filter(pl.col("burst_rate") > 0)["stop"].max() <= 200
 

@@ -122,9 +122,8 @@ def transient_causes(transients: Transients) -> dict[str, np.ndarray]:
         ] = counts < FEWEST_TRANSIENTS
     elif transients.active.sum() < FEWEST_CELLS <= len(transients.active):
         causes[
-            f"It takes {FEWEST_CELLS} cells whose transients are sharp and frequent enough to time spikes "
-            f"by, which is more than having events, and there are only {transients.active.sum()}: record "
-            "more cells that spike."
+            f"In only {transients.active.sum()} of the cells are the transients sharp and frequent enough to "
+            f"time spikes by, which takes more than having events: record at least {FEWEST_CELLS} such cells."
         ] = ~transients.active
     if transients.rise > SLOWEST_RISE:
         causes[

@@ -33,7 +33,7 @@ def result_lines(result: Result, choice: LinkChoice, accuracy: Evaluation | None
         *input_lines(result.notes, result.audit),
         *(_detail_lines(result, choice) if verbose else ()),
     ]
-    declined = "The wiring cannot be resolved, so no links are called."
+    declined = "The wiring cannot be resolved. No links are called."
     verdict = declined if result.unresolved else words.verdict(result, choice)
     return [f"{result.name}: {verdict}", *(f"  {line}" for line in lines if line)]
 
