@@ -16,7 +16,7 @@ from calwire.errors import InputError
 from calwire.signals.bursts import Bursts
 from calwire.signals.events import Events
 
-MOST_WINDOWS = 60
+MOST_WINDOWS = 30
 WINDOW_SECONDS = (10, 20, 30, 60)  # beyond these, whole minutes
 
 

@@ -38,6 +38,7 @@ figure("event-raster", (context, width, height) => {
   const y = [names.length + 0.5, 0.5];
   rasterPlot = axes(context, width, height, { x: wholeTime, y, xLabel: "Time (s)", yLabel: "Cell", whole: "y" });
   shadeColumns(context, rasterPlot);
+  tint(context, rasterPlot, bursts, COLOUR.burst, 1, 0, rasterPlot.top - 2);
   drawMarks(context, rasterPlot, marks.events);
 });
 if (byId("event-raster")) {
