@@ -6,7 +6,10 @@ from .errors import InputError as InputError
 from .inference.activity import bursts as bursts
 from .inference.activity import coactivity as coactivity
 from .inference.activity import events as events
+from .inference.changes import changes as changes
 from .inference.evaluation import evaluate as evaluate
+from .inference.evidence import evidence as evidence
+from .inference.pairs_to_test import pairs_to_test as pairs_to_test
 from .inference.pipeline import infer as infer
 from .inference.spikes import spikes as spikes
 from .io.readers import load as load

@@ -11,13 +11,14 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from calwire.core.links import EXCITATORY, LinkChoice
+from calwire.core.recording import Recording
 from calwire.core.result import Result
 from calwire.errors import InputError
 from calwire.inference.evaluation import evaluate
-from calwire.report import accuracy_figures, activity_figures, network_figures
+from calwire.report import accuracy_figures, activity_figures, link_figure, network_figures
 from calwire.report.comparison_figures import comparison
 
-__all__ = ["activity", "comparison", "matrix", "network", "roc", "trace"]
+__all__ = ["activity", "comparison", "link", "matrix", "network", "roc", "trace"]
 
 
 def network(
@@ -76,6 +77,24 @@ def trace(result: Result, cell: str) -> Figure:
     if cell not in result.names:
         raise InputError(f"No cell is named {cell!r}. Names are text, such as {result.names[0]!r}.")
     return activity_figures.stored_trace(result.activity, result.rate, result.names.index(cell), cell)
+
+
+def link(recording: Recording, source: str | int, target: str | int) -> Figure:
+    """The evidence for one link. The arguments are those of `calwire.evidence`.
+
+    It shows the cross-correlogram against what shared activity would give, the two cells' mean traces around
+    the source's events, and some moments at which both fired.
+
+    Examples
+    --------
+    >>> import calwire
+    >>> recording, wiring = calwire.simulate(cells=16, seconds=30)
+    >>> calwire.figures.link(recording, "1", "2").axes[0].get_title("left")
+    'Cross-correlogram'
+    """
+    from calwire.inference.evidence import evidence
+
+    return link_figure.link(evidence(recording, source, target))
 
 
 def roc(result: Result, wiring: ArrayLike | str | Path, *, kind: str = EXCITATORY) -> Figure:

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from calwire import __version__
-from calwire.cli import accuracy, cultures, inference, study, terminal
+from calwire.cli import accuracy, changes, cultures, inference, study, terminal
 from calwire.cli.groups import with_groups
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ for command in (
     inference.infer,
     inference.explore,
     study.compare,
+    changes.changes,
     accuracy.evaluate,
     accuracy.benchmark,
     accuracy.train,

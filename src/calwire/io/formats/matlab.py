@@ -30,6 +30,15 @@ def read(path: Path, choices: Choices) -> Stored:
         return variables.choose(found, choices, _unreadable(objects))
 
 
+def read_variable(path: Path, name: str) -> np.ndarray | None:
+    """The variable or field of this name, however deep in structs it lies; None if there is none."""
+    with decoding("a MATLAB file"), _entries(path) as entries:
+        for where, item in entries:
+            if where.rpartition("/")[2] == name and isinstance(item, Variable):
+                return np.array(item.read())
+    return None
+
+
 def _unreadable(objects: dict[str, str]) -> str:
     for name, kind in objects.items():
         if kind in ("table", "timetable"):
