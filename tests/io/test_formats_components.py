@@ -94,8 +94,13 @@ def test_marked_frames_cells_and_labels(saved):
     recording = calwire.load(saved(dff=TRACES, **marks), rate=8)
     assert np.flatnonzero(~recording.keep).tolist() == [5]
     assert recording.labels.rows() == [("1", "E"), ("2", "I")]
-    with pytest.warns(UserWarning, match="good_cells was not used"):
-        assert calwire.load(saved(dff=TRACES, good_cells=np.array([1, 3])), rate=8).cells == 6
+
+
+def test_list_of_cells_is_followed_if_it_shows_where_it_starts(saved):
+    assert calwire.load(saved(dff=TRACES, good_cells=np.array([0, 3])), rate=8).names == ["1", "4"]
+    assert calwire.load(saved(dff=TRACES, bad_cells=np.array([1, 6])), rate=8).names == list("2345")
+    with pytest.raises(InputError, match="from 0 or from 1"):
+        calwire.load(saved(dff=TRACES, good_cells=np.array([1, 3])), rate=8)
 
 
 def test_images_beside_the_traces_are_passed_over(saved):

@@ -5,7 +5,7 @@ import pytest
 
 import calwire
 from calwire import InputError
-from calwire.io.tables.words import unit_of
+from calwire.core.headings import unit_of
 
 from ..core.test_orientation import transients
 from .test_tables import assert_traces, saved, workbook

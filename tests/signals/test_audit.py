@@ -308,3 +308,32 @@ def test_the_terminal_the_record_and_the_report_list_what_was_done(command, trac
         for told in ("Left out 1100 frames, as asked", "(constant trace): 4", "baseline steps at 204.0 s"):
             assert told in text
     assert "FROM:TO" in CliRunner().invoke(app, [*arguments, "--exclude", "stimulus"]).output
+
+
+@pytest.mark.parametrize("frames", [[0], [-2, -1]])
+def test_a_moderately_wild_frame_at_an_end_is_left_out(traces, frames):
+    spoilt = np.array(traces)
+    spoilt[frames] = traces.max(axis=0) + np.ptp(traces, axis=0)
+    usable = audit(calwire.Recording(spoilt, 5)).recording
+    assert not usable.valid[frames].any()
+    assert usable.valid.sum() == len(traces) - len(frames)
+
+
+def test_a_second_series_of_the_same_cells_is_left_out(traces):
+    cells = traces.shape[1]
+    audited = audit(calwire.Recording(np.hstack([traces, 500 + 100 * traces]), 20))
+    assert list(audited.excluded) == list(range(cells, 2 * cells))
+
+
+@pytest.mark.parametrize("levels", [[0, 5], [0, 5, 0, 5], [0, 3, 1, 4, 2, 0, 5, 1]])
+def test_an_analogue_channel_that_steps_is_no_cell(traces, levels):
+    steps = np.array(levels)[np.arange(len(traces)) * len(levels) // len(traces)]
+    channel = steps + np.random.default_rng(0).normal(0, 0.02, len(traces))
+    excluded = audit(Recording(np.column_stack([traces, channel]), 20)).excluded
+    assert excluded == {16: "a step function, such as a stimulus"}
+
+
+def test_the_mean_of_normalised_traces_beside_raw_ones_is_no_cell(traces):
+    raw = (1 + traces) * np.linspace(200, 900, 16)
+    excluded = audit(Recording(np.column_stack([raw, traces.mean(axis=1)]), 20)).excluded
+    assert excluded == {16: "a mean or sum of other traces"}

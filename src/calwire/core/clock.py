@@ -14,7 +14,9 @@ WINDOW = 15  # frames on either side over which a delay has to last
 USUAL_RATES = (0.5, 200.0)  # Hz; outside them, stamps without a unit are more likely ms or minutes
 # Transients that seem to decay faster than this, in seconds, show that the stamps are not in seconds.
 FASTEST_DECAY = 0.1
-FAST_CAMERA, FASTEST_DECAY_ON_FAST_CAMERA = 60.0, 0.25  # such rates are rarer than 1 to 3 Hz timed in minutes
+# Stamps that span less than this are as likely the minutes of a usual recording, so they must show more.
+BRIEF_SPAN, FASTEST_DECAY_IF_BRIEF = 180.0, 0.2
+SCREENED_FRAMES = 64
 SAMPLED_FRAMES, SAMPLED_CELLS = 4000, 32
 
 
@@ -77,6 +79,12 @@ def _fit(stamps: np.ndarray, joins: np.ndarray) -> tuple[float, np.ndarray]:
     return step, y - step * x
 
 
+def rising_columns(traces: np.ndarray) -> np.ndarray:
+    """The columns that start as a clock would: a quick screen before `is_clock`."""
+    start = traces[:SCREENED_FRAMES]
+    return np.flatnonzero(((start[1:] < start[:-1]).sum(axis=0) <= 4) & (start[1:] > start[:-1]).any(axis=0))
+
+
 def is_clock(values: np.ndarray) -> bool:
     """Whether values rise at a near-even pace, as times or frame numbers do and no cell's trace does."""
     values = values[np.isfinite(values)].astype(np.float64)
@@ -102,9 +110,23 @@ def in_seconds(stamps: np.ndarray, traces: np.ndarray | None = None) -> bool:
     rate = 1 / clock.step
     if not USUAL_RATES[0] <= rate <= USUAL_RATES[1]:
         return False
-    frames = None if traces is None else _decay_frames(traces)
-    return frames is None or frames / rate >= (
-        FASTEST_DECAY_ON_FAST_CAMERA if rate > FAST_CAMERA else FASTEST_DECAY
+    if traces is None or (frames := _decay_frames(traces)) is None:
+        return True
+    if len(stamps) / rate > BRIEF_SPAN:
+        return frames / rate >= FASTEST_DECAY
+    return frames > 1 and frames / rate >= FASTEST_DECAY_IF_BRIEF  # a decay within one frame shows nothing
+
+
+def taken_as_seconds(title: str) -> str:
+    """The warning that goes with times that are `in_seconds`."""
+    return f"Times without a unit, in {title}, were taken as seconds. If they are not, give the frame rate."
+
+
+def unit_unknown(title: str) -> str:
+    """Why stamps that are not `in_seconds` give no rate."""
+    return (
+        f"The values in {title} are frame numbers, or times in an unknown unit such as milliseconds or "
+        "minutes, so the frame rate is not known"
     )
 
 

@@ -10,11 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from calwire.core.clock import in_seconds, is_clock
-from calwire.core.headings import CELL, COUNT_UNITS, SECONDS_PER_UNIT, name_and_unit, names_time
-from calwire.errors import InputError
-
-TRIAL = ("trial", "trials", "epoch", "epochs", "sweep", "sweeps", "repeat")
+from calwire.core.clock import in_seconds, is_clock, taken_as_seconds, unit_unknown
+from calwire.core.headings import CELL_HEADINGS, COUNT_UNITS, TRIAL, name_and_unit, names_time, unit_of
+from calwire.errors import InputError, warn_of_guess
 
 
 @dataclass
@@ -27,23 +25,39 @@ class Labelled:
     frame_numbers: np.ndarray | None = None
     source: str = ""
     notes: list[str] = field(default_factory=list)
+    unitless: str | None = None  # the heading of the times, if it states no unit
 
     def take_clock(self, heading: str, stamps: np.ndarray, unit: str | None = None) -> None:
         """Keep stamps as seconds where their type, unit or pace says so, and otherwise as frame numbers."""
-        unit = unit or name_and_unit(heading)[1]
+        scale, counts = unit_of(unit or heading), (unit or name_and_unit(heading)[1]) in COUNT_UNITS
+        guessed = False
         if stamps.dtype.kind in "mM":
             seconds = (stamps - stamps[0]) / np.timedelta64(1, "s")
         elif stamps.dtype.kind not in "fiu":
             return
-        elif unit in SECONDS_PER_UNIT:
-            seconds = stamps.astype(np.float64) * SECONDS_PER_UNIT[unit]
-        elif unit not in COUNT_UNITS and in_seconds(stamps):
-            seconds = stamps.astype(np.float64)
+        elif scale:
+            seconds = stamps.astype(np.float64) * scale
+        elif not counts and in_seconds(stamps):
+            seconds, guessed = stamps.astype(np.float64), True
         else:
             self.frame_numbers = stamps.astype(np.float64)
             return
         if self.seconds is None:
             self.seconds, self.source = seconds, f"from the times in {heading!r}"
+            self.unitless = repr(heading) if guessed else None
+
+    def confirm_seconds(self, traces: np.ndarray) -> None:
+        """Where the rate rests on times without a unit, warn; or refuse, if the traces decay too fast."""
+        if self.unitless and self.seconds is not None:
+            if not in_seconds(self.seconds, traces):
+                raise InputError(f"{unit_unknown(self.unitless)}. Give it with rate=.")
+            warn_of_guess(taken_as_seconds(self.unitless))
+
+
+def has_headings(table: Any) -> bool:
+    """Whether this is a data frame whose columns were named, and not numbered by pandas or Polars."""
+    names = list(getattr(table, "columns", ()))
+    return names not in (list(range(len(names))), [f"column_{place}" for place in range(len(names))])
 
 
 def unpack(traces: Any) -> Labelled:
@@ -93,7 +107,9 @@ def _from_xarray(array: Any) -> Labelled:
     dims = [dim for dim in array.dims if dim not in trials]
     if len(dims) not in (1, 2) or len(trials) > 1:
         raise InputError(f"The array has the dimensions {array.dims}. Give time, cell and optionally trial.")
-    dims.sort(key=lambda dim: (not names_time(str(dim)), name_and_unit(str(dim))[0] in (*CELL, "unit")))
+    dims.sort(
+        key=lambda dim: (not names_time(str(dim)), name_and_unit(str(dim))[0] in (*CELL_HEADINGS, "unit"))
+    )
     if trials and len(dims) == 1:
         array, dims = array.expand_dims("cell"), [*dims, "cell"]
     labelled = Labelled(array.transpose(*trials, *dims).to_numpy())
@@ -125,6 +141,12 @@ def _from_columns(columns: dict[str, np.ndarray], index_name: str, index: np.nda
         if values.dtype.kind in "mM" or (heading not in texts and _rises(values, names_time(heading))):
             labelled.take_clock(heading, columns.pop(heading))
             labelled.notes.append(f"The column {heading!r} holds times or frame numbers, and is not a cell.")
+    for heading, values in columns.items():
+        if name_and_unit(heading)[0] in CELL_HEADINGS and _are_labels(values):
+            raise InputError(
+                f"The column {heading!r} numbers the cells, so the rows are not frames. "
+                "Pivot the table to one row a frame and one column a cell."
+            )
     if texts or not columns:
         raise InputError(
             f"The column {texts[0]!r} holds text. Give one row a frame and one column of numbers a cell: "
@@ -140,7 +162,7 @@ def _cells_in_rows(
     columns: dict[str, np.ndarray], texts: list[str], index_name: str, index: np.ndarray | None
 ) -> Labelled | None:
     """The traces of a frame whose rows are named and whose headings are times, or None for any other."""
-    keys = [heading for heading in columns if heading in texts or name_and_unit(heading)[0] in CELL]
+    keys = [heading for heading in columns if heading in texts or name_and_unit(heading)[0] in CELL_HEADINGS]
     try:
         stamps = np.array([heading for heading in columns if heading not in keys], float)
     except ValueError:
@@ -149,13 +171,21 @@ def _cells_in_rows(
     if names is None or len(keys) > 1 or not is_clock(stamps):
         return None
     if not keys:
-        named = names.dtype.kind in "OUS" or name_and_unit(index_name)[0] in CELL
+        named = names.dtype.kind in "OUS" or name_and_unit(index_name)[0] in CELL_HEADINGS
         if not (named or (in_seconds(stamps) and not names_time(index_name))):
             return None
     values = np.stack([values for heading, values in columns.items() if heading not in keys])
     labelled = Labelled(values, [_text(name) for name in names], notes=["Each row was taken as a cell."])
     labelled.take_clock("the headings", stamps)
     return labelled
+
+
+def _are_labels(values: np.ndarray) -> bool:
+    """Whether the values are a few whole numbers, each as often as the others."""
+    if values.dtype.kind not in "fiu" or (values % 1).any():
+        return False
+    counts = np.unique(values, return_counts=True)[1]
+    return len(counts) > 1 and bool(2 * counts.min() > counts.max() > 1)
 
 
 def _rises(values: np.ndarray, named_as_time: bool = False) -> bool:

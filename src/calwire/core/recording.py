@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from calwire.core.labelled import unpack
+from calwire.core.labelled import has_headings, unpack
 from calwire.core.orientation import time_axis
 from calwire.core.periods import checked_periods
 from calwire.core.timing import checked_rate, read_timing
@@ -38,8 +38,8 @@ class Recording:
         xarray DataArray or a pynapple TsdFrame brings its own names, orientation and times.
     rate : float, optional
         Frames per second. Needed unless the traces come with times.
-    positions : array of shape (cells, 2) or (cells, 3), optional
-        Any unit.
+    positions : array of shape (cells, 2) or (cells, 3), or data frame, optional
+        Any unit. A data frame's columns are found by their headings, and its rows by the cells' names.
     names : sequence of str, optional
         One per cell; by default the traces' own, or else "1", "2", ...
     keep : boolean array of shape (frames,), optional
@@ -91,6 +91,8 @@ class Recording:
         joins, notes = [*joins, *trial_starts], [*notes, *given.notes, *offset_notes]
         clock = None if times is None else _checked_times(times, self.frames)
         origin = 0.0 if clock is None else float(clock[0])
+        if rate is None and clock is None:
+            given.confirm_seconds(self.traces)
         if rate is None or given.seconds is not None or given.frame_numbers is not None:
             timing = read_timing(
                 rate,
@@ -103,8 +105,12 @@ class Recording:
             joins, notes = [*joins, *timing.joins], [timing.rate_note, *notes, *timing.notes]
         self.rate = checked_rate(rate)
         self.times = np.arange(self.frames) / self.rate if clock is None else clock - clock[0]
-        self.positions = None if positions is None else _checked_positions(positions, self.cells)
         self.names = _checked_names(given.names if names is None else names, self.cells)
+        if has_headings(positions):
+            from calwire.core.covariates.columns import positions_in
+
+            positions = positions_in(positions, self.names, notes)
+        self.positions = None if positions is None else _checked_positions(positions, self.cells)
         self.keep = _checked_keep(keep, self.frames)
         self.joins = _checked_joins(joins, self.frames)
         self.notes = tuple(notes)

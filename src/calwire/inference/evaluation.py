@@ -8,8 +8,9 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from calwire.analysis import evaluation
+from calwire.core.labelled import has_headings
 from calwire.core.result import Result
-from calwire.io.wiring import is_list_of_pairs, load_wiring
+from calwire.io.wiring import load_wiring
 
 
 def evaluate(result: Result | ArrayLike, wiring: Any, *, kind: str = "excitatory") -> evaluation.Evaluation:
@@ -39,7 +40,7 @@ def evaluate(result: Result | ArrayLike, wiring: Any, *, kind: str = "excitatory
     >>> accuracy.auroc, accuracy.tested_pairs
     (1.0, 5)
     """
-    if isinstance(wiring, str | PathLike) or is_list_of_pairs(wiring):
+    if isinstance(wiring, str | PathLike) or has_headings(wiring):
         names = result.names if isinstance(result, Result) else None
         wiring = load_wiring(wiring, len(evaluation.scores_of(result, kind)), names)
     return evaluation.evaluate(result, wiring, kind=kind)

@@ -6,12 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from calwire.core.clock import in_seconds, is_clock
-from calwire.core.orientation import FEWEST_FRAMES, SMOOTH, smoothness, time_axis
+from calwire.core.clock import in_seconds, is_clock, rising_columns, taken_as_seconds, unit_unknown
+from calwire.core.orientation import (
+    FEWEST_FRAMES,
+    SAMPLED_LENGTH,
+    SAMPLED_LINES,
+    SMOOTH,
+    smoothness,
+    time_axis,
+)
 from calwire.errors import InputError
 from calwire.io.stored import Stored
 
-SCREENED_FRAMES = 64
 SAMPLED_TRIALS = 10
 
 
@@ -19,7 +25,7 @@ def frames_first(stored: Stored, cells_in_rows: bool | None) -> Stored:
     """Traces as frames by cells. A reader that states the orientation has weighed the user's choice."""
     traces = stored.traces
     if traces.ndim == 3 and stored.cells_in_rows is None:
-        return _joined_trials(stored, bool(cells_in_rows))
+        return _joined_trials(stored, cells_in_rows)
     if traces.ndim not in (1, 2):
         raise InputError(f"The array has shape {traces.shape}; give a matrix of frames by cells.")
     if traces.ndim == 1:
@@ -46,7 +52,7 @@ def judged_orientation(matrix: np.ndarray) -> tuple[bool, str, bool]:
     return in_rows, note, axis is not None or min(matrix.shape) < FEWEST_FRAMES
 
 
-def _joined_trials(stored: Stored, cells_first: bool) -> Stored:
+def _joined_trials(stored: Stored, cells_first: bool | None) -> Stored:
     """Join trials x frames x cells end to end. In such an array only the middle axis is smooth."""
     trials = stored.traces.T if cells_first else stored.traces
     count, frames, cells = trials.shape
@@ -58,6 +64,12 @@ def _joined_trials(stored: Stored, cells_first: bool) -> Stored:
         raise InputError(
             f"The array has shape {stored.traces.shape}; give frames x cells, or trials x frames "
             "x cells in that order. If it is a movie, extract traces first, as with suite2p or CaImAn."
+        )
+    if cells_first is None and _noise_follows_first_axis(trials):
+        raise InputError(
+            f"The array has shape {trials.shape}, and its first axis may count cells rather than trials. "
+            "Give --cells-in-rows for cells x frames x trials, or --cells-in-columns for trials x frames x "
+            "cells (cells_in_rows= in Python)."
         )
     other = "columns" if cells_first else "rows"
     guess = (
@@ -73,10 +85,11 @@ def _joined_trials(stored: Stored, cells_first: bool) -> Stored:
     )
 
 
-def rising_columns(traces: np.ndarray) -> np.ndarray:
-    """The columns that start as a clock would: a quick screen before `is_clock`."""
-    start = traces[:SCREENED_FRAMES]
-    return np.flatnonzero(((start[1:] < start[:-1]).sum(axis=0) <= 4) & (start[1:] > start[:-1]).any(axis=0))
+def _noise_follows_first_axis(trials: np.ndarray) -> bool:
+    """Whether the noise differs far more along the first axis than the last, as it does between cells."""
+    corner = trials[:SAMPLED_LINES, :SAMPLED_LENGTH, :SAMPLED_LINES].astype(np.float64)
+    noise = np.nan_to_num(np.median(np.abs(np.diff(corner, axis=1)), axis=1))
+    return bool(noise.mean(axis=1).std() > max(2 * noise.mean(axis=0).std(), 0.15 * noise.mean()))
 
 
 def without_clocks(stored: Stored) -> Stored:
@@ -117,7 +130,6 @@ def _timed(stored: Stored, clocks: list[np.ndarray]) -> Stored:
         return stored
     seconds = [stamps for stamps in clocks if in_seconds(stamps, stored.traces)]
     if len(seconds) == 1 and stored.rate is None:
-        guesses = (*stored.guesses, "The matrix's own times name no unit, and were taken as seconds.")
+        guesses = (*stored.guesses, taken_as_seconds("the matrix"))
         return replace(stored, times=seconds[0], rate_source="from the matrix's own times", guesses=guesses)
-    no_rate = "The matrix holds frame numbers, or times in an unknown unit, but no frame rate"
-    return replace(stored, frame_numbers=clocks[0], no_rate=no_rate)
+    return replace(stored, frame_numbers=clocks[0], no_rate=unit_unknown("the matrix's rising trace"))

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from calwire.core.headings import listed, words_in
 from calwire.errors import InputError
 from calwire.io.formats.npy import read_array
 from calwire.io.stored import naming
@@ -23,24 +26,25 @@ from calwire.io.tables.places import (
 )
 
 HEADINGS = words.CELL | words.POSITION | {"x", "y", "z", "xm", "ym"}
+FEWEST_TO_NUMBER = 5
 
 
 def read_positions(
-    path: Path,
+    source: Any,
     cells: int,
     names: Sequence[str] | None = None,
     columns: str | Sequence[str] | None = None,
     notes: list[str] | None = None,
 ) -> np.ndarray:
-    """Positions of shape (cells, 2) or (cells, 3), in the recording's order.
+    """Positions of shape (cells, 2) or (cells, 3), in the recording's order, from a file or a data frame.
 
     Where the table names its cells, they are matched to `names`. `columns` are the user's choice of x, y
     and z. A sentence on the columns that were used is appended to `notes`.
     """
-    with naming(path):
-        table = read_table(
-            _array(path) if path.suffix.lower() == ".npy" else path, HEADINGS, lines=True, header=None
-        )
+    path = Path(source) if isinstance(source, str | Path) else None
+    with naming(path) if path else nullcontext():
+        source = _array(path) if path and path.suffix.lower() == ".npy" else source
+        table = read_table(source, HEADINGS, lines=True, header=None)
         if not table.height:
             raise InputError(
                 f"There are positions for 0 cells and traces for {cells}; give one row per cell."
@@ -52,7 +56,7 @@ def read_positions(
             axes = _only_numbers(table, [heading for heading in headings if heading not in keys], bool(keys))
         if len(axes) not in (2, 3):
             raise InputError(
-                f"It is not clear which columns hold x and y, among {words.listed(headings)}. "
+                f"It is not clear which columns hold x and y, among {listed(headings)}. "
                 'Head them x and y, or give their headings or numbers, as in --position-columns "2,3" '
                 "(position_columns= in Python)."
             )
@@ -63,7 +67,7 @@ def read_positions(
             raise InputError(f"Line {table[LINE][int(lacking[0])]} lacks a coordinate. Give every cell's.")
     if notes is not None:
         order = f"matched to the cells by {key!r}" if key else "in the order of the traces"
-        notes.append(f"Positions from {words.listed(axes)} of {path.name}, {order}.")
+        notes.append(f"Positions from {listed(axes)} of {path.name if path else 'a table'}, {order}.")
     return positions
 
 
@@ -82,9 +86,13 @@ def _key_columns(
     keys += [heading for heading in rest if heading not in keys and _holds_names(table[heading])]
     numeric = [heading for heading in rest if table[heading].dtype.is_numeric() and heading not in keys]
     own = numbers_in_names(names or ())
+    # A column that only counts the rows, as pandas' index does, gives way to one that reorders them.
+    numeric.sort(key=lambda heading: bool(axes) and counts_rows(numbers_in(table, heading)))
     for heading in numeric if axes or len(numeric) > 2 else ():
         values = np.sort(numbers_in(table, heading))
-        unexplained = heading == table.columns[0] or not has_header(table)
+        # Among a few cells, another measure could run through the same numbers by chance.
+        unexplained = heading == table.columns[0] or not has_header(table) or len(values) >= FEWEST_TO_NUMBER
+        unexplained &= not {"rank", "order", "ranking"} & set(words_in(heading))
         if unexplained and (
             counts_rows(values) or (own is not None and np.array_equal(values, np.sort(own)))
         ):
@@ -101,7 +109,7 @@ def _only_numbers(table: pl.DataFrame, rest: list[str], keyed: bool) -> list[str
     """The columns of a table that has just the ones needed, or none if they might be something else."""
     if has_header(table):
         rest = [heading for heading in rest if table[heading].dtype.is_numeric()]
-        other = any(words.NOT_A_POSITION & set(words.words_in(heading)) for heading in rest)
+        other = any(words.NOT_A_POSITION & set(words_in(heading)) for heading in rest)
         return rest if len(rest) == 2 and not other else []
     if len(rest) == 3 and not keyed:
         first, *others = (numbers_in(table, heading) for heading in rest)
@@ -147,7 +155,7 @@ def _rows_of_cells(
             "Name the traces, or remove that column and put the rows in the order of the traces."
         )
     absent = [name for name, row in zip(names, places_of(names, labels[key]), strict=True) if row is None]
-    raise InputError(f"There is no position for {words.listed(absent)}. Name the cells as the traces do.")
+    raise InputError(f"There is no position for {listed(absent)}. Name the cells as the traces do.")
 
 
 def _in_order(numbers: np.ndarray | None) -> bool:

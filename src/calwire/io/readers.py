@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from calwire.core.labelled import has_headings
 from calwire.core.recording import Recording
 from calwire.core.timing import read_timing
 from calwire.errors import InputError, warn_of_guess
@@ -69,7 +70,7 @@ def load(
         A file or folder of traces in any format of `READERS`.
     rate : float, optional
         Frames per second. Needed where the file does not state it; otherwise it overrides the file.
-    positions : path or array of shape (cells, 2) or (cells, 3), optional
+    positions : path, data frame, or array of shape (cells, 2) or (cells, 3), optional
         By default the file's own, or those in networkPositions_X.txt beside fluorescence_X.
     series : str, optional
         Which series, matrix, plane or sheet to read. Where one is needed, the error lists the choices.
@@ -107,7 +108,14 @@ def load(
             source=stored.rate_source,
             no_rate=stored.no_rate,
         )
-    given = {"Positions": positions, "Stimuli": stimuli, "Behaviour": behaviour, "Labels": labels}
+    given: dict[str, Any] = {
+        "Positions": positions,
+        "Stimuli": stimuli,
+        "Behaviour": behaviour,
+        "Labels": labels,
+    }
+    given["Times without a unit,"] = rate
+    # What the user gives replaces the notes that begin with these words.
     replaced = tuple(f"{name} " for name, value in given.items() if value is not None)
     guesses = [guess for guess in stored.guesses if not guess.startswith(replaced)]
     notes = [note for note in stored.notes if not note.startswith(replaced)]
@@ -140,8 +148,8 @@ def _positions(path: Path, stored: Stored, given: Any, columns: str | None, note
         notes.append("Some cells have no position in the file, so none were used; --positions gives others.")
     elif given is None:
         given = challenge.file_beside(path, challenge.POSITIONS)
-    if isinstance(given, str | Path):
-        return read_positions(Path(given), stored.traces.shape[1], stored.names, columns, notes)
+    if isinstance(given, str | Path) or has_headings(given):
+        return read_positions(given, stored.traces.shape[1], stored.names, columns, notes)
     return given
 
 

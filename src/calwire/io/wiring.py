@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from calwire.core.headings import listed, words_in
 from calwire.core.known_wiring import checked_wiring
 from calwire.errors import InputError
 from calwire.io.formats.npy import read_array
 from calwire.io.stored import naming
-from calwire.io.tables import links, words
+from calwire.io.tables import links
 from calwire.io.tables.frames import LINE, has_header, numbers_in, read_table, without_header
 from calwire.io.tables.places import counts_rows, numbers_in_names, places_of
 
@@ -84,9 +85,8 @@ def load_wiring(
     return wiring
 
 
-def is_list_of_pairs(table: Any) -> bool:
-    """Whether this is a data frame with a column of sources and one of targets."""
-    return all(links.ends_of([str(heading) for heading in getattr(table, "columns", ())]))
+def _is_list_of_pairs(table: pl.DataFrame) -> bool:
+    return all(links.ends_of(table.columns))
 
 
 def _as_square(table: pl.DataFrame) -> tuple[list[str] | None, list[str], str] | None:
@@ -127,7 +127,7 @@ def _from_matrix(
     table: pl.DataFrame, cells: int | None, names: Sequence[str] | None, numbers: str | None
 ) -> np.ndarray | None:
     """The weights in the recording's order, or None if the table is no square matrix."""
-    if not table.height or is_list_of_pairs(table):
+    if not table.height or _is_list_of_pairs(table):
         return None
     if (square := _as_square(table := _with_numbers_as_header(table))) is None:
         return None
@@ -141,7 +141,7 @@ def _from_matrix(
         return None
     if not (weights[~np.eye(len(weights), dtype=bool)] == 0).any():  # only the links were filled in
         weights[np.column_stack([table[heading].is_null() for heading in headings])] = 0
-    if set(words.words_in(corner)[:1]) & links.TARGET:
+    if set(words_in(corner)[:1]) & links.TARGET:
         weights = weights.T
     if names is None or labels is None:
         return weights
@@ -170,7 +170,7 @@ def _from_list(
     # A table of words alone cannot show that it has no header.
     if (
         names
-        and not is_list_of_pairs(table)
+        and not _is_list_of_pairs(table)
         and any(p is not None for p in places_of(table.columns[:2], names))
     ):
         table = without_header(table)
@@ -252,7 +252,7 @@ def _by_name(labels: list[str], names: Sequence[str], places: list[int | None]) 
     if None in places:
         raise InputError(
             f"The wiring names the cell {labels[places.index(None)]!r}, which the recording lacks. "
-            f"Name the cells as the traces do: {words.listed(list(names))}."
+            f"Name the cells as the traces do: {listed(list(names))}."
         )
     return np.array(places)
 

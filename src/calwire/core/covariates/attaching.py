@@ -12,7 +12,7 @@ import polars as pl
 
 from calwire.core.covariates import clocks, tables
 from calwire.core.covariates.columns import as_seconds, as_table, find_column, states_unit
-from calwire.core.headings import CELL, TIME
+from calwire.core.headings import CELL_HEADINGS, TIME_HEADINGS, listed
 from calwire.errors import InputError, warn_of_guess
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def attach(recording: Recording, stimuli: Any, behaviour: Any, labels: Any, orig
             _attach_behaviour(recording, behaviour, origins)
     if labels is not None:
         with _naming(labels, "labels"):
-            table = as_table(labels, (*CELL, "name", "type"), text=(*CELL, "name", "id"))
+            table = as_table(labels, (*CELL_HEADINGS, "name", "type"), text=(*CELL_HEADINGS, "name", "id"))
             recording.labels = tables.label_table(table, recording.names)
             _note(recording, "Labels", labels, recording.labels.columns[1:])
 
@@ -152,7 +152,7 @@ def _add_joins(recording: Recording, frames: np.ndarray) -> None:
 
 
 def _attach_behaviour(recording: Recording, source: Any, origins: Sequence[float]) -> None:
-    table = as_table(source, TIME)
+    table = as_table(source, TIME_HEADINGS)
     if tables.time_column(table) is None and len(table) == recording.frames:
         table, origins = table.with_columns(pl.Series("time (s)", recording.times)), (0.0,)
         recording.notes += ("Behaviour has no times, but a row for each frame, and was matched by row.",)
@@ -186,7 +186,7 @@ def _length(recording: Recording) -> float:
 
 def _note(recording: Recording, what: str, source: Any, columns: Sequence[str]) -> None:
     name = os.path.basename(source) if isinstance(source, str | os.PathLike) else "a table"
-    recording.notes += (f"{what} from {name}, with the columns {tables.listed(columns, 10)}.",)
+    recording.notes += (f"{what} from {name}, with the columns {listed(columns, 10)}.",)
 
 
 def _guess(recording: Recording, text: str) -> None:

@@ -23,7 +23,7 @@ def as_table(
 
     `headings` are words to expect in the header. The columns headed by one of `text` keep their spelling.
     """
-    # The one place where `core` reaches up to `io`, so that a Recording takes tables just as `load` does.
+    # Only this module of `core` reaches up to `io`, so that a Recording takes tables just as `load` does.
     from calwire.io.tables.frames import read_table
 
     try:
@@ -33,6 +33,13 @@ def as_table(
     if not (len(table) or may_be_empty):
         raise InputError("The table has no rows. Fill it in, or leave it out.")
     return table
+
+
+def positions_in(table: Any, names: list[str], notes: list[str]) -> np.ndarray:
+    """The positions of these cells in a data frame. A sentence on its columns is appended to `notes`."""
+    from calwire.io.positions import read_positions
+
+    return read_positions(table, len(names), names, notes=notes)
 
 
 def states_unit(column: pl.Series) -> bool:

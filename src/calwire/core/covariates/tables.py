@@ -17,7 +17,15 @@ from calwire.core.covariates.columns import (
     is_missing,
     states_unit,
 )
-from calwire.core.headings import CELL, COUNT_UNITS, SECONDS, TIME, name_and_unit, names_time
+from calwire.core.headings import (
+    CELL_HEADINGS,
+    COUNT_UNITS,
+    TIME_HEADINGS,
+    listed,
+    name_and_unit,
+    names_time,
+    unit_of,
+)
 from calwire.errors import InputError
 
 ONSET = ("onset", "onsets", "onset time", "stimulus onset", "stim onset")
@@ -34,7 +42,7 @@ MAX_CATEGORIES = 50  # a text column with more values is a remark or an identifi
 
 def onsets_and_durations(table: pl.DataFrame) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """When each row starts and how long it lasts (NaN if unstated), in seconds, and the columns used."""
-    onset = find_column(table, ONSET, START, TIME, TRIAL_START, BARE_UNIT)
+    onset = find_column(table, ONSET, START, TIME_HEADINGS, TRIAL_START, BARE_UNIT)
     if onset is None:
         raise InputError(
             f"No column is named 'onset'; the columns are {listed(table.columns)}. "
@@ -53,7 +61,7 @@ def onsets_and_durations(table: pl.DataFrame) -> tuple[np.ndarray, np.ndarray, l
             "Give a duration of 0 s or more."
         )
     if length and not states_unit(table[length]):
-        if name_and_unit(onset)[1] not in (None, *SECONDS):
+        if unit_of(onset) not in (None, 1):
             raise InputError(
                 f"The column {onset!r} states its unit, but {length!r} does not. Add it there too."
             )
@@ -83,7 +91,7 @@ def stimulus_table(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
 
 def time_column(table: pl.DataFrame) -> str | None:
     """The heading of the rows' times. Frame numbers are none."""
-    heading = find_column(table, ("time",), TIME, BARE_UNIT)
+    heading = find_column(table, ("time",), TIME_HEADINGS, BARE_UNIT)
     return None if heading is None or name_and_unit(heading)[1] in COUNT_UNITS else heading
 
 
@@ -135,7 +143,7 @@ def _variables(column: pl.Series) -> dict[str, np.ndarray]:
 
 def label_table(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     """One row for each cell, in the recording's order; a cell that the table lacks has null labels."""
-    key = find_column(table, CELL, ("name",), ("id",))
+    key = find_column(table, CELL_HEADINGS, ("name",), ("id",))
     if key is None or table.width < 2:
         raise InputError(
             f"The columns are {listed(table.columns)}. Give one named 'cell', with the cells' names "
@@ -182,7 +190,3 @@ def _known_times(column: pl.Series) -> np.ndarray:
     if (missing := np.flatnonzero(~np.isfinite(seconds))).size:
         raise InputError(f"Row {missing[0] + 1} has no {column.name!r}. Fill it in or remove the row.")
     return seconds
-
-
-def listed(names: Sequence[str], most: int = 6) -> str:
-    return ", ".join(map(repr, names[:most])) + ", ..." * (len(names) > most)

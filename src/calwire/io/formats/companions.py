@@ -10,7 +10,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from calwire.core.clock import in_seconds, is_clock
+from calwire.core.clock import in_seconds, is_clock, taken_as_seconds, unit_unknown
+from calwire.errors import InputError
 from calwire.io.formats import rois
 from calwire.io.formats.arrays import Variable, Variables, word
 from calwire.io.stored import Stored
@@ -106,13 +107,13 @@ def stated_orientation(shape: tuple[int, ...], near: Rings) -> bool | None:
     return named[0] if named[0] != named[1] else None
 
 
-def cells_come_first(shape: tuple[int, ...], near: Rings) -> bool:
+def cells_come_first(shape: tuple[int, ...], near: Rings) -> bool | None:
     """Whether names, positions or acceptance show an array of trials to be cells by frames by trials."""
     first, last = (
         bool(_names(near, cells) or _positions(near, cells) or _masks(near, ACCEPTED, cells))
         for cells in (shape[0], shape[-1])
     )
-    return first and not last
+    return first if first != last else None
 
 
 def _names(near: Rings, cells: int) -> Variables:
@@ -140,11 +141,10 @@ def with_times(stored: Stored, near: Rings) -> Stored:
             seconds = stamps / 1000 if unit and unit[1].lower() == "ms" else stamps
             if stored.rate:  # which `load` compares with the times
                 return replace(stored, times=seconds)
-            guesses = stored.guesses + (f"{name} states no unit, and was taken as seconds.",) * (not unit)
+            guesses = stored.guesses + (taken_as_seconds(name),) * (not unit)
             return replace(stored, times=seconds, rate_source=f"from the times in {name}", guesses=guesses)
     for name, stamps in (clocks or _clocks(near, FRAME_NUMBERS, frames)).items():
-        no_rate = f"{name} holds frame numbers, or times in an unknown unit, and so gives no frame rate"
-        return replace(stored, frame_numbers=stamps, no_rate=no_rate)
+        return replace(stored, frame_numbers=stamps, no_rate=unit_unknown(name))
     return stored
 
 
@@ -175,21 +175,17 @@ def without_rejected(stored: Stored, near: Rings) -> Stored:
     """Leave out the cells and frames that the file marks as bad. The other cells keep their names."""
     frames, cells = stored.traces.shape
     good, bad = _masks(near, GOOD_FRAMES, frames), _masks(near, BAD_FRAMES, frames)
+    bad = bad or _lists(near, BAD_FRAMES, frames)
     keep, source = rois.curated(frames, good, bad)
     if not keep.all():
         note = f"Left out {frames - keep.sum()} frames, as marked in {source}."
         stored = replace(stored, keep=keep, notes=(*stored.notes, note))
     accepting, rejecting = _masks(near, ACCEPTED, cells), _masks(near, REJECTED, cells)
+    rejecting = rejecting or _lists(near, REJECTED, cells)
     for name, variable in _matching(near, ACCEPTED_ROWS, lambda item: item.numeric).items():
         accepting[name] = np.isin(np.arange(cells), variable.read())
-    # A list of numbers could count from 0 or from 1, and either choice may keep the wrong cells.
-    unused = [
-        f"{name} was not used. To leave out cells or frames, save it as true or false for each."
-        for pattern in (ACCEPTED, REJECTED, BAD_FRAMES)
-        for name in _matching(near, pattern, lambda item: item.numeric and item.axes[:1] != (0,))
-        if name not in good | bad | accepting | rejecting
-    ]
-    stored = replace(stored, guesses=(*stored.guesses, *unused))
+    if not accepting and "keep" not in map(word, good):
+        accepting = _lists(near, ACCEPTED, cells)
     marked, source = rois.curated(cells, accepting, rejecting)
     if not source:
         return stored
@@ -209,6 +205,23 @@ def _masks(near: Rings, pattern: re.Pattern[str], length: int) -> dict[str, np.n
         near, pattern, lambda item: item.dtype.kind in "fiub" and item.axes in ((length,), (length, 2))
     )
     return {name: rois.is_accepted(variable.read()) for name, variable in fitting.items()}
+
+
+def _lists(near: Rings, pattern: re.Pattern[str], length: int) -> dict[str, np.ndarray]:
+    """As masks, the lists of numbers that show whether they count from 0 or from 1."""
+    masks = {}
+    for name, variable in _matching(near, pattern, lambda item: item.numeric and len(item.axes) == 1).items():
+        numbers = variable.read()
+        # Repeated or higher numbers belong to another set of cells, such as those before a selection.
+        if not numbers.size or numbers.max() > length or len(np.unique(numbers)) < len(numbers):
+            continue
+        if (numbers.min() == 0) == (numbers.max() == length):
+            raise InputError(
+                f"{name} lists cells or frames by numbers that may count from 0 or from 1. Save it as true "
+                "or false for each cell or frame, or save the file without it."
+            )
+        masks[name] = np.isin(np.arange(length) + (numbers.min() > 0), numbers)
+    return masks
 
 
 def _numbered(cells: int) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
+from calwire.core.headings import listed, words_in
 from calwire.io.tables import words
 from calwire.io.tables.grid import Grid
 from calwire.io.tables.parsing import refuse_words
@@ -20,7 +21,7 @@ def cell_columns(grid: Grid, columns: list[int], picks: Picks) -> dict[int, str]
     for column in columns:
         name = grid.names[column]
         one_of_many = family[words.pattern(name)] > max(1, len(columns) / 2)
-        sums_up = has_family and bool(words.SUMMARY & set(words.words_in(name)))
+        sums_up = has_family and bool(words.SUMMARY & set(words_in(name)))
         if not one_of_many and (is_no_cell(name) or sums_up or (named and not name)):
             others.append(grid.title(column))
         elif column in grid.texts:
@@ -31,9 +32,9 @@ def cell_columns(grid: Grid, columns: list[int], picks: Picks) -> dict[int, str]
         else:
             cells[column] = name
     if others:
-        picks.notes.append(f"Left out what is no cell: {words.listed(others)}.")
+        picks.notes.append(f"Left out what is no cell: {listed(others)}.")
     if rejected:
-        picks.notes.append(f"Left out the cells marked as rejected: {words.listed(rejected)}.")
+        picks.notes.append(f"Left out the cells marked as rejected: {listed(rejected)}.")
     return one_series(grid, cells, picks)
 
 
@@ -41,7 +42,7 @@ def is_no_cell(name: str) -> bool:
     """Whether a heading names a summary, the background, a stimulus or the like."""
     if words.is_named(name, words.PART):
         return True
-    said = set(words.words_in(name))
+    said = set(words_in(name))
     numbered_cell = bool(said & words.CELL) and any(word.isdigit() for word in said)
     background = bool(said & {"background", "bg", "bkg"}) and not said & {"subtracted", "sub", "corrected"}
     return words.is_summary(name) or background or (bool(said & words.NOT_A_CELL) and not numbered_cell)
@@ -57,5 +58,5 @@ def distinct(names: list[str], picks: Picks) -> list[str] | None:
         seen[name] += 1
         result.append(str(place) if not name else name if seen[name] == 1 else f"{name} ({seen[name]})")
     if repeated := [name for name, count in seen.items() if name and count > 1]:
-        picks.notes.append(f"Numbered the cells that share a name: {words.listed(repeated)}.")
+        picks.notes.append(f"Numbered the cells that share a name: {listed(repeated)}.")
     return result

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from calwire._runtime.memory import require_memory
-from calwire.core.headings import SECONDS_PER_UNIT
+from calwire.core.headings import SECONDS_PER_UNIT, words_in
 from calwire.errors import InputError
 from calwire.io.tables import text, words
 from calwire.io.tables.picks import Picks
@@ -165,7 +165,7 @@ def _first_row(
     spans = filled >= usual - (kinds[:, 0] == BLANK)
     ranks = []
     for row in range(min(len(kinds), MOST_TITLE_ROWS)):
-        said = [words.words_in(name) for name in fields.slice(row * width, min(width, MOST_TITLE_ROWS))]
+        said = [words_in(name) for name in fields.slice(row * width, min(width, MOST_TITLE_ROWS))]
         expected = len(headings & {word for parts in said if all(map(str.isalpha, parts)) for word in parts})
         wordy = 2 * (kinds[row] == WORD).sum() > filled[row]
         # Above a column of numbers a header has a word; a row of names and a number is a row of values.
@@ -235,7 +235,8 @@ def _from_frame(source: Any) -> pl.DataFrame:
     frame = narwhals.from_native(source, eager_only=True, pass_through=True)
     if not isinstance(frame, narwhals.DataFrame):
         raise InputError(f"Give a table as a path or a data frame, not as {type(source).__name__}.")
-    if getattr(narwhals.maybe_get_index(frame), "name", None) not in (None, *frame.columns):
+    index: Any = narwhals.maybe_get_index(frame)
+    if index is not None and index.name not in frame.columns and (index.name or index.dtype.kind == "O"):
         frame = narwhals.from_native(source.reset_index(), eager_only=True)
     # By way of lists, since Polars needs PyArrow to take text from pandas.
     columns = {}

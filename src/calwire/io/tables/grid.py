@@ -65,6 +65,11 @@ class Grid:
             blank_lines=self.blank_lines[:0],
         )
 
+    def without(self, column: int) -> Grid:
+        """The same table with one column blank."""
+        names = [name * (place != column) for place, name in enumerate(self.names)]
+        return replace(self, names=names, filled=self.filled & (np.arange(len(names)) != column))
+
     def only(self, columns: list[int]) -> np.ndarray:
         """These columns, moved together within the grid's own memory. That spoils `values`."""
         rows, width = self.values.shape

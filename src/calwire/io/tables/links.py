@@ -7,29 +7,32 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from calwire.core.headings import FILLER, listed, vocabulary, words_in
 from calwire.errors import InputError
 from calwire.io.tables import words
 from calwire.io.tables.frames import LINE, has_header, numbers_in
 from calwire.io.tables.places import chosen_headings
 
-SOURCE = words.vocabulary(
+SOURCE = vocabulary(
     "source from pre presynaptic src i sender origin driver upstream quelle von origine origen"
 )
-TARGET = words.vocabulary(
+TARGET = vocabulary(
     "target to post postsynaptic destination dest dst tgt j receiver sink downstream ziel nach cible destino"
 )
-PRESENCE = words.vocabulary("connected connection link linked edge synapse exists present significant")
-SIGNED = words.vocabulary("weight weights w strength")
+PRESENCE = vocabulary("connected connection link linked edge synapse exists present significant")
+SIGNED = vocabulary("weight weights w strength")
 WEIGHT = SIGNED | {"synapses", "value", "count", "amplitude"}
-TESTED = words.vocabulary("tested")
-KIND = words.vocabulary("type kind sign polarity")
-STATISTIC = words.vocabulary("p q pval pvalue padj fdr probability prob score confidence correlation r z")
-ASIDE = words.vocabulary("distance dist delay latency lag date note notes comment comments x y pair") | KIND
-QUALIFIERS = words.vocabulary("is has synaptic mv pa ns epsp epsc psp") | PRESENCE | words.CELL
+TESTED = vocabulary("tested")
+KIND = vocabulary("type kind sign polarity")
+STATISTIC = vocabulary("p q pval pvalue padj fdr probability prob score confidence correlation r z")
+ASIDE = vocabulary("distance dist delay latency lag date note notes comment comments x y pair") | KIND
+QUALIFIERS = vocabulary("is has synaptic mv pa ns epsp epsc psp") | PRESENCE | words.CELL
 ANSWERS = {
-    **dict.fromkeys(words.vocabulary("yes y true t x + connected present excitatory exc e ja oui si"), "1"),
-    **dict.fromkeys(words.vocabulary("no n false f none unconnected absent nein non"), "0"),
-    **dict.fromkeys(words.vocabulary("inhibitory inh i"), "-1"),
+    **dict.fromkeys(
+        vocabulary("yes y true t x + connected present excitatory exc e ja oui si wahr vrai"), "1"
+    ),
+    **dict.fromkeys(vocabulary("no n false f none unconnected absent nein non falsch faux"), "0"),
+    **dict.fromkeys(vocabulary("inhibitory inh i"), "-1"),
     **{
         "not connected": "0",
         "no connection": "0",
@@ -49,7 +52,7 @@ def ends_of(headings: Sequence[str]) -> list[list[str]]:
         or [
             h
             for h in headings
-            if (said := set(words.words_in(h))) & role - {"i", "j"} and not said & (other | ASIDE)
+            if (said := set(words_in(h))) & role - {"i", "j"} and not said & (other | ASIDE)
         ]
         for role, other in ((SOURCE, TARGET), (TARGET, SOURCE))
     ]
@@ -77,7 +80,7 @@ def link_columns(table: pl.DataFrame, chosen: str | Sequence[str] | None) -> lis
     if len(columns) not in (2, 3):
         raise InputError(
             "It is not clear which columns hold the source, the target and the weight, among "
-            f"{words.listed(headings)}. Head them so, or give their headings or numbers, as in "
+            f"{listed(headings)}. Head them so, or give their headings or numbers, as in "
             f"{OPTION.format('1,2,3')}. Wiring may also be a square matrix."
         )
     return columns
@@ -103,8 +106,8 @@ def weights_of(table: pl.DataFrame, columns: list[str], chosen: bool) -> np.ndar
 
 
 def _says(heading: str, role: frozenset[str]) -> bool:
-    said = set(words.words_in(heading))
-    return bool(said & role) and said <= role | QUALIFIERS | words.FILLER
+    said = set(words_in(heading))
+    return bool(said & role) and said <= role | QUALIFIERS | FILLER
 
 
 def _ends(headings: list[str]) -> list[str]:
@@ -113,7 +116,7 @@ def _ends(headings: list[str]) -> list[str]:
     rest = [
         h
         for h in headings
-        if h not in taken and not set(words.words_in(h)) & (PRESENCE | WEIGHT | STATISTIC | ASIDE)
+        if h not in taken and not set(words_in(h)) & (PRESENCE | WEIGHT | STATISTIC | ASIDE)
     ]
     if not taken and len(headings) <= 3:
         return rest[:2] if len(rest) > 1 else []
@@ -126,7 +129,7 @@ def _weight(table: pl.DataFrame, rest: list[str], ends: list[str]) -> list[str]:
     rest = [
         heading
         for heading in rest
-        if table[heading].count() and not (SOURCE | TARGET | TESTED | {"id"}) & set(words.words_in(heading))
+        if table[heading].count() and not (SOURCE | TARGET | TESTED | {"id"}) & set(words_in(heading))
     ]
     numbers = {h: _answers(table[h]).str.replace(",", ".").cast(float, strict=False) for h in rest}
     found = [heading for heading in rest if _says(heading, PRESENCE) and numbers[heading].n_unique() <= 4]
@@ -136,8 +139,8 @@ def _weight(table: pl.DataFrame, rest: list[str], ends: list[str]) -> list[str]:
     found = found or [
         heading
         for heading in rest
-        if not ASIDE & set(words.words_in(heading))
-        and (numbers[heading].count() or table[heading].n_unique() == 2)
+        if not ASIDE & set(words_in(heading))
+        and (numbers[heading].count() or 2 <= table[heading].n_unique() <= 2 + (table.height > 5))
     ]
     # A column of types or remarks may hold "none" or "absent".
     found = found or [h for h in rest if not table[h].str.contains(r"\d").any() and (numbers[h] == 0).any()]
@@ -147,11 +150,11 @@ def _weight(table: pl.DataFrame, rest: list[str], ends: list[str]) -> list[str]:
         chances = (
             numbers[found[0]].drop_nulls().is_between(0, 1, "right").all() and (numbers[found[0]] < 1).any()
         )
-        if not chances and not STATISTIC & set(words.words_in(found[0])):
+        if not chances and not STATISTIC & set(words_in(found[0])):
             return found
     pair = ",".join(ends)
     raise InputError(
-        f"It is not clear whether {words.listed(found)} says which pairs are linked. If every row is a "
+        f"It is not clear whether {listed(found)} says which pairs are linked. If every row is a "
         f'link, give --wiring-columns "{pair}". If a column holds weights, with 0 for no link, add its '
         f"heading, as in {OPTION.format(f'{pair},{found[-1]}')}."
     )

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from calwire._runtime.memory import require_memory
+from calwire.core.headings import listed
 from calwire.errors import InputError
 from calwire.io.tables import text, words
 from calwire.io.tables.grid import Grid, empty_grid
@@ -79,7 +80,7 @@ class _Body:
                 labels.append(label)
             end = start
         if labels:
-            self.picks.notes.append(f"Left out the rows below the table: {words.listed(labels[::-1])}.")
+            self.picks.notes.append(f"Left out the rows below the table: {listed(labels[::-1])}.")
         return block[:end]
 
     def _footer_label(self, rows: text.Rows) -> str | None:
@@ -181,14 +182,14 @@ class _Body:
             marks &= (fields != "").to_numpy().reshape(-1, width).sum(axis=1) == 2
         if marks.any():
             said = (times + ": " + remarks).filter(marks).to_list()
-            self.picks.notes.append(f"Left out the rows that only mark an event: {words.listed(said)}.")
+            self.picks.notes.append(f"Left out the rows that only mark an event: {listed(said)}.")
         return marks
 
     def _refuse_second_table(self, rows: text.Rows, row: int) -> None:
         texts = rows.fields[row].str.strip_chars()
         if 2 * texts.str.contains(r"^\p{L}").filter(kinds_of(texts) == WORD).sum() > (texts != "").sum():
             raise InputError(
-                f"Line {rows.lines[row]} holds a title or header, {words.listed(list(filter(None, texts)))}, "
+                f"Line {rows.lines[row]} holds a title or header, {listed(list(filter(None, texts)))}, "
                 "among the numbers. If another recording starts there, save each in a file or sheet of its "
                 "own. Otherwise delete the line."
             )

@@ -8,10 +8,11 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from calwire.core.clock import read_clock
+from calwire.core.headings import TRIAL, listed, words_in
 from calwire.io.tables import imagej, words
 from calwire.io.tables.grid import Grid
 from calwire.io.tables.picks import ALL, Picks
-from calwire.io.tables.timing import Timing
+from calwire.io.tables.timing import TimeColumns
 
 Series = dict[str, dict[int, str]]  # for each series, the cell of each of its columns
 
@@ -26,10 +27,11 @@ SPLITS = (
 )
 PLAIN = "plain"
 LOWEST_WAVELENGTH = 300  # nm
+MOST_STACKED = 9  # more parts than this are trials
 SAMPLED_FRAMES, SAMPLED_CELLS = 3000, 20
 
 
-def one_group_of_rows(grid: Grid, timing: Timing, picks: Picks) -> Grid:
+def one_group_of_rows(grid: Grid, timing: TimeColumns, picks: Picks) -> Grid:
     """Where a column says which channel or recording each row belongs to, the rows of one."""
     rest = [column for column in grid.columns if column not in timing.columns]
     groupings = imagej.stack_axes(grid)
@@ -37,6 +39,9 @@ def one_group_of_rows(grid: Grid, timing: Timing, picks: Picks) -> Grid:
         groupings |= {
             grid.names[c]: grid.labels(c) for c in rest if words.is_named(grid.names[c], words.PART)
         }
+    if not groupings and timing.order is not None and len(rest) > words.MOST_COLUMNS_OF_LONG:
+        for column in _labels_of_restarts(grid, rest, timing.order)[:1]:
+            groupings, grid = {grid.title(column): grid.labels(column)}, grid.without(column)
     kept = np.ones(len(grid.values), bool)
     for heading, labels in groupings.items():
         options = labels.filter(kept).unique(maintain_order=True).to_list()
@@ -48,7 +53,21 @@ def one_group_of_rows(grid: Grid, timing: Timing, picks: Picks) -> Grid:
     return grid if kept.all() else grid.rows(kept)
 
 
-def one_timed_block(grid: Grid, timing: Timing, picks: Picks) -> list[int]:
+def _labels_of_restarts(grid: Grid, columns: list[int], times: np.ndarray) -> list[int]:
+    """The columns that change just where the clock starts again, unless a heading says cells or trials."""
+    restarts = np.flatnonzero(np.diff(times) < 0)
+    if not 0 < len(restarts) < MOST_STACKED or any(
+        words.is_named(grid.names[column], words.CELL | TRIAL | {"variable"}) for column in columns
+    ):
+        return []
+    return [
+        column
+        for column in columns
+        if np.array_equal(np.flatnonzero(np.diff(grid.labels(column).rle_id().to_numpy())), restarts)
+    ]
+
+
+def one_timed_block(grid: Grid, timing: TimeColumns, picks: Picks) -> list[int]:
     """The columns of one recording, where several stand side by side, each after its own times."""
     columns = grid.columns
     starts = sorted(timing.rival_clocks)
@@ -82,14 +101,17 @@ def one_series(grid: Grid, cells: dict[int, str], picks: Picks) -> dict[int, str
         return cells
     pattern = min(fitting, key=lambda pattern: len(splits[pattern]))
     series = splits[pattern]
-    said = {word for name in series for word in words.words_in(name)}
+    said = {word for name in series for word in words_in(name)}
     if not said & (words.SERIES | words.PART):
         # A1, A2, B1, B2 are four cells, as are 1.1, 1.2, 2.1, 2.2 and the like-numbered ROIs of two planes.
         named = any(
             re.search(r"\d", cell) and not cell.isdigit() for cell in next(iter(series.values())).values()
         )
         counted = all(word.isdigit() and int(word) < LOWEST_WAVELENGTH for word in said)
-        tagged = not pattern or ((named or pattern == SPLITS[0]) and not counted and not said & words.PLACE)
+        # Regions and types of cell, as in V1_cell1 and PFC_cell1, seldom have equally many cells.
+        same_cells = len({frozenset(each.values()) for each in series.values()}) == 1
+        named = same_cells and (named or pattern == SPLITS[0])
+        tagged = not pattern or (named and not counted and not said & words.PLACE)
         if min(map(len, series.values())) < 2 or not (tagged or _are_twins(grid, series)):
             return cells
     if (chosen := picks.one_of(list(series), "series", or_all=True)) == ALL:
@@ -97,7 +119,7 @@ def one_series(grid: Grid, cells: dict[int, str], picks: Picks) -> dict[int, str
     if others := [
         name for column, name in cells.items() if not any(column in each for each in series.values())
     ]:
-        picks.notes.append(f"Left out what belongs to no series: {words.listed(others)}.")
+        picks.notes.append(f"Left out what belongs to no series: {listed(others)}.")
     return series[chosen]
 
 

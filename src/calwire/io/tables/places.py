@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from calwire.core.headings import listed, words_in
 from calwire.errors import InputError
 from calwire.io.tables import words
 
@@ -17,7 +18,7 @@ AXES = ("x y z", "xm ym zm", "xpos ypos zpos", "col row", "column row", "0 1 2")
 
 def coordinate_headings(headings: Sequence[str]) -> list[str]:
     """The headings of x, y and perhaps z; empty unless just one set of headings speaks of a position."""
-    said = {heading: words.words_in(heading) for heading in headings}
+    said = {heading: words_in(heading) for heading in headings}
     for axes in map(str.split, AXES):
         sets: dict[frozenset[str], dict[str, str]] = {}
         for heading, parts in said.items():
@@ -39,10 +40,10 @@ def chosen_headings(wanted: str | Sequence[str], headings: Sequence[str]) -> lis
     chosen = []
     for text, place in zip(texts, places_of(texts, headings), strict=True):
         if place is None and not (text.isdecimal() and 1 <= int(text) <= len(headings)):
-            raise InputError(f"There is no column {text!r}. The columns are {words.listed(list(headings))}.")
+            raise InputError(f"There is no column {text!r}. The columns are {listed(list(headings))}.")
         chosen.append(headings[int(text) - 1 if place is None else place])
     if len(set(chosen)) < len(chosen):
-        raise InputError(f"The columns {words.listed(chosen)} hold one twice. Name each once.")
+        raise InputError(f"The columns {listed(chosen)} hold one twice. Name each once.")
     return chosen
 
 

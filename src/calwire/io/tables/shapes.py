@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from calwire._runtime.memory import require_memory
-from calwire.core.clock import is_clock
+from calwire.core.clock import is_clock, rising_columns
+from calwire.core.headings import TRIAL, listed, words_in
 from calwire.errors import InputError
-from calwire.io.matrix import rising_columns
 from calwire.io.tables import words
 from calwire.io.tables.cells import is_no_cell
 from calwire.io.tables.grid import Grid
@@ -17,13 +17,13 @@ from calwire.io.tables.places import counts_rows
 from calwire.io.tables.rows import NO_TRACES
 from calwire.io.tables.spelling import as_numbers
 from calwire.io.tables.text import SMALLER
-from calwire.io.tables.timing import CLOCK, Timing
+from calwire.io.tables.timing import CLOCK, TimeColumns
 
 ABOUT_A_CELL = words.CELL | {"x", "y", "z", "area", "status"}
 KEYS = frozenset({"variable", "electrode", "cluster"})
 
 
-def has_cells_in_rows(grid: Grid, timing: Timing) -> bool | None:
+def has_cells_in_rows(grid: Grid, timing: TimeColumns) -> bool | None:
     """What the table's labels show, or None if they show nothing."""
     rows, columns = len(grid.values), grid.columns
     corner = grid.names[columns[0]]
@@ -41,7 +41,7 @@ def has_cells_in_rows(grid: Grid, timing: Timing) -> bool | None:
     if words.is_named(corner, words.CELL) and corner.lower() != "id":
         return True
     if grid.has_header and np.isnan(numbers).all():
-        frames = sum(bool(set(words.words_in(name)) & {"t", *words.FRAME, *words.TIME}) for name in header)
+        frames = sum(bool(set(words_in(name)) & {"t", *words.FRAME, *words.TIME}) for name in header)
         return frames > len(header) / 2 and rows < len(columns)
     return False if timing.seconds is not None else None
 
@@ -60,7 +60,7 @@ def transposed(grid: Grid, picks: Picks) -> Grid:
     if naming is None and first in about:
         naming = first
     if others := [grid.title(column) for column in about if column != naming]:
-        picks.notes.append(f"Left out what is no frame: {words.listed(others)}.")
+        picks.notes.append(f"Left out what is no frame: {listed(others)}.")
     frames = [column for column in columns if column not in about]
     if frames and not grid.has_header:  # a blank column among them is a lost frame
         frames = [column for column in range(frames[0], frames[-1] + 1) if column not in about]
@@ -78,7 +78,7 @@ def transposed(grid: Grid, picks: Picks) -> Grid:
     return Grid(values, [title, *names], [""] * (1 + rows), np.ones(len(frames), int), filled, clock, exact)
 
 
-def cell_key(grid: Grid, timing: Timing) -> int | None:
+def cell_key(grid: Grid, timing: TimeColumns) -> int | None:
     """In a long table, the column that says which cell each row belongs to."""
     rest = [column for column in grid.columns if column not in timing.columns]
     keys = [column for column in rest if words.is_named(grid.names[column], words.CELL | KEYS)]
@@ -87,7 +87,24 @@ def cell_key(grid: Grid, timing: Timing) -> int | None:
     if not keys and len(rest) == 2 and timing.order is not None:
         repeats = 2 * len(np.unique(timing.order)) <= len(timing.order)
         keys = [column for column in rest if column in grid.texts or repeats][:1]
+    if not keys and timing.order is not None and len(rest) <= words.MOST_COLUMNS_OF_LONG:
+        keys = _unnamed_keys(grid, rest, timing.order)
     return next((key for key in keys if 1 < grid.labels(key).n_unique() <= len(grid.values) / 2), None)
+
+
+def _unnamed_keys(grid: Grid, columns: list[int], times: np.ndarray) -> list[int]:
+    """The columns in which each label has every time once, unless they divide numbered cells into trials."""
+    repeats = len(times) // len(np.unique(times))
+    if repeats < 2 or len({words.pattern(grid.names[column]) for column in columns}) < len(columns):
+        return []
+    return [
+        column
+        for column in columns
+        if not is_no_cell(grid.names[column])
+        and not TRIAL & set(words_in(grid.names[column]))
+        and (labels := grid.labels(column)).n_unique() == repeats
+        and pl.DataFrame({"label": labels, "time": times}).is_unique().all()
+    ]
 
 
 def value_column(grid: Grid, taken: list[int], picks: Picks) -> int:
@@ -110,7 +127,7 @@ def occurrences(labels: pl.Series) -> np.ndarray:
 
 
 def pivoted(
-    grid: Grid, labels: pl.Series, value: int, timing: Timing
+    grid: Grid, labels: pl.Series, value: int, timing: TimeColumns
 ) -> tuple[np.ndarray, list[str], np.ndarray]:
     """Traces, names, and for each frame one of the table's rows that belongs to it."""
     names = labels.unique(maintain_order=True)
@@ -121,7 +138,7 @@ def pivoted(
     if (unplaced := np.flatnonzero(np.isnan(order) | (labels == "").to_numpy())).size:
         raise InputError(f"Line {grid.lines[unplaced[0]]} lacks its cell or its time. Fill it in.")
     _, rows, frame = np.unique(order, return_index=True, return_inverse=True)
-    require_memory(4 * len(rows) * len(names), "The traces", SMALLER)
+    require_memory(12 * len(rows) * len(names), "The traces", SMALLER)
     first = pl.Series(frame * len(names) + cell).is_first_distinct()
     if not first.all():
         row = first.arg_min() or 0
@@ -129,8 +146,8 @@ def pivoted(
             f"Line {grid.lines[row]} gives cell {labels[row]!r} a second value for the same time. "
             "Save each recording, trial or series in a file of its own."
         )
-    traces = np.full((len(rows), len(names)), np.nan, np.float32)
-    traces[frame, cell] = grid.values[:, value]
+    traces = np.full((len(rows), len(names)), np.nan)
+    traces[frame, cell] = grid.numbers(value)
     return traces, names.to_list(), rows
 
 

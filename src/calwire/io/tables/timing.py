@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from calwire.core.clock import in_seconds, is_clock
-from calwire.core.headings import SECONDS_PER_UNIT
+from calwire.core.headings import FILLER, SECONDS_PER_UNIT, unit_of, words_in
 from calwire.io.tables import words
 from calwire.io.tables.grid import Grid
 from calwire.io.tables.parsing import not_a_number
@@ -26,10 +26,10 @@ TIME_WITH_UNIT, WRITTEN_TIME, FRAME_NUMBER, TIME_WITHOUT_UNIT, UNNAMED_TIME, ROW
 
 
 @dataclass
-class Timing:
+class TimeColumns:
     """`order` is whichever column tells the frames apart, even if its unit is unknown.
 
-    `unitless` names the column that gave `seconds`, if it states no unit. `rival_clocks` are the columns of
+    `unitless` names the column of times, if it states no unit. `rival_clocks` are the columns of
     times in one and the same unit. `counts_frames` says that `frame_numbers` is headed as such.
     """
 
@@ -43,24 +43,24 @@ class Timing:
     notes: list[str] = field(default_factory=list)
 
 
-def find_timing(grid: Grid, columns: list[int]) -> Timing:
+def find_timing(grid: Grid, columns: list[int]) -> TimeColumns:
     """Find the times and frame numbers among these columns, and take the most telling of each."""
-    timing = Timing()
+    timing = TimeColumns()
     family = Counter(words.pattern(grid.names[column]) for column in columns)
     found: list[tuple[int, int, np.ndarray, float | None]] = []
     for column in columns:
         name = grid.names[column]
-        said = words.words_in(f"{name} {grid.remarks[column]}")
+        said = words_in(f"{name} {grid.remarks[column]}")
         numbered = bool(name) and family[words.pattern(name)] > max(1, len(columns) / 2)
         is_time = not numbered and bool(words.TIME & set(said))
         is_frame = words.is_named(name, words.FRAME)
-        unit = words.unit_of(f"{name} ({grid.remarks[column]})")
+        unit = unit_of(f"{name} ({grid.remarks[column]})")
         if column in grid.texts:
             if (seconds := _written_times(grid, column)) is not None:
                 found.append((WRITTEN_TIME, column, seconds, 1.0))
             continue
         brief = words.is_named(name, frozenset({"t", *SECONDS_PER_UNIT}))
-        is_index = words.is_named(name, words.INDEX | words.FILLER) or name in ("#", "Unnamed: 0")
+        is_index = words.is_named(name, words.INDEX | FILLER) or name in ("#", "Unnamed: 0")
         if not (is_time or is_frame or brief or is_index) and (numbered or column not in grid.exact):
             continue
         values = grid.numbers(column)
@@ -94,7 +94,7 @@ def _never_falls(values: np.ndarray) -> bool:
     return len(values) > 1 and bool(np.ptp(values) != 0) and bool((np.diff(values) < 0).mean() < 0.1)
 
 
-def _take(timing: Timing, title: str, values: np.ndarray, unit: float | None, *, counts: bool) -> str:
+def _take(timing: TimeColumns, title: str, values: np.ndarray, unit: float | None, *, counts: bool) -> str:
     """Use a column for what is still unknown, and say how it was used."""
     distinct = np.unique(values[np.isfinite(values)])
     if len(distinct) < 2:
@@ -109,12 +109,13 @@ def _take(timing: Timing, title: str, values: np.ndarray, unit: float | None, *,
         timing.seconds, timing.unitless = values, title
         return ""  # what is said of these times depends on the traces
     if unit is not None and timing.seconds is None:
-        timing.seconds = values * unit
+        timing.seconds, timing.unitless = values * unit, None
         return f"Took the frames' times from {title!r}."
     if unit is None and step == 1 and timing.frame_numbers is None and not np.nansum(values % 1):
         timing.frame_numbers, timing.counts_frames = values, words.is_named(title, words.FRAME)
         return f"Took {title!r} as the frames' numbers."
     if unit is None and timing.seconds is None and (timing.frame_numbers is None or not counts):
+        timing.unitless = title
         if timing.frame_numbers is None and is_clock(values) and np.isfinite(values).all():
             strides = np.diff(values, prepend=values[0]) / step
             timing.frame_numbers = np.cumsum(np.where(np.abs(strides - 1) < 0.75, 1, strides.round()))

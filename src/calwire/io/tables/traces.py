@@ -8,19 +8,20 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from calwire.core.clock import in_seconds
+from calwire.core.clock import in_seconds, taken_as_seconds, unit_unknown
+from calwire.core.headings import listed
 from calwire.errors import InputError
 from calwire.io.formats import challenge
 from calwire.io.matrix import judged_orientation
 from calwire.io.stored import Choices, Stored
-from calwire.io.tables import imagej, parts, rows, shapes, words
+from calwire.io.tables import imagej, parts, rows, shapes
 from calwire.io.tables.cells import cell_columns, distinct, is_no_cell
 from calwire.io.tables.frames import numbers_in, read_table
 from calwire.io.tables.grid import Grid
 from calwire.io.tables.parsing import read_grid
 from calwire.io.tables.picks import Picks
 from calwire.io.tables.places import coordinate_headings, places_of
-from calwire.io.tables.timing import Timing, find_timing
+from calwire.io.tables.timing import TimeColumns, find_timing
 
 NEEDS = "It needs a row for each frame and a column for each cell."
 MOST_COLUMNS_OF_EVENTS = 12  # a list of events has a few columns that describe each
@@ -63,7 +64,7 @@ def read(path: Path, choices: Choices) -> Stored:
     )
 
 
-def _has_cells_in_rows(grid: Grid, timing: Timing, picks: Picks) -> bool:
+def _has_cells_in_rows(grid: Grid, timing: TimeColumns, picks: Picks) -> bool:
     in_rows = shapes.has_cells_in_rows(grid, timing)
     if in_rows is None:
         in_rows, note, sure = judged_orientation(grid.values)
@@ -73,7 +74,7 @@ def _has_cells_in_rows(grid: Grid, timing: Timing, picks: Picks) -> bool:
     return in_rows
 
 
-def _from_wide(grid: Grid, columns: list[int], timing: Timing, picks: Picks) -> Stored:
+def _from_wide(grid: Grid, columns: list[int], timing: TimeColumns, picks: Picks) -> Stored:
     if timing.order is not None and len(columns) <= MOST_COLUMNS_OF_EVENTS:
         rows.refuse_events(timing.order)
     numbers = timing.frame_numbers
@@ -91,7 +92,7 @@ def _from_wide(grid: Grid, columns: list[int], timing: Timing, picks: Picks) -> 
         cells = cell_columns(replace(grid, names=names), means, picks)
         positions = imagej.wide_positions(grid, measures, list(cells.values()))
         others = [measures[c][0] if c in measures else grid.title(c) for c in columns if c not in means]
-        left_out = f", and left out {words.listed(list(dict.fromkeys(others)))}" if others else ""
+        left_out = f", and left out {listed(list(dict.fromkeys(others)))}" if others else ""
         picks.notes.append(f"Took ImageJ's Mean columns as the traces{left_out}.")
     else:
         cells = cell_columns(grid, columns, picks)
@@ -115,7 +116,7 @@ def _from_wide(grid: Grid, columns: list[int], timing: Timing, picks: Picks) -> 
     return _stored(traces, list(cells.values()), positions, timing, slice(frames - totals), picks)
 
 
-def _from_long(grid: Grid, timing: Timing, picks: Picks) -> Stored | None:
+def _from_long(grid: Grid, timing: TimeColumns, picks: Picks) -> Stored | None:
     key = shapes.cell_key(grid, timing)
     if (counter := imagej.slice_column(grid)) is not None:
         timing.order = timing.frame_numbers = grid.numbers(counter)
@@ -134,7 +135,7 @@ def _from_long(grid: Grid, timing: Timing, picks: Picks) -> Stored | None:
     picks.notes.append(f"Read a long table, with the values in {grid.title(value)!r}.")
     kept = [cell for cell, name in enumerate(names) if not is_no_cell(name)]
     if len(kept) < len(names):
-        picks.notes.append(f"Left out what is no cell: {words.listed(list(filter(is_no_cell, names)))}.")
+        picks.notes.append(f"Left out what is no cell: {listed(list(filter(is_no_cell, names)))}.")
         traces, names = traces[:, kept], [names[cell] for cell in kept]
     positions = None
     if axes := [grid.names.index(heading) for heading in coordinate_headings(grid.names)]:
@@ -146,7 +147,7 @@ def _stored(
     traces: np.ndarray,
     names: list[str],
     positions: np.ndarray | None,
-    timing: Timing,
+    timing: TimeColumns,
     frames: slice | np.ndarray,
     picks: Picks,
 ) -> Stored:
@@ -158,19 +159,12 @@ def _stored(
         gaps = np.flatnonzero(np.isnan(traces @ np.ones(traces.shape[1], traces.dtype)))
     if gaps.size:
         picks.notes.append(f"Values are missing in {gaps.size} frame(s), first in frame {gaps[0] + 1}.")
-    no_rate = Stored.no_rate
+    no_rate = unit_unknown(repr(timing.unitless)) if timing.unitless else Stored.no_rate
     if timing.unitless and timing.seconds is not None:
         if in_seconds(timing.seconds[frames], traces):
-            picks.guesses.append(
-                f"Took {timing.unitless!r} as seconds. If it is not, name its unit in the heading."
-            )
+            picks.guesses.append(taken_as_seconds(repr(timing.unitless)))
         else:
             timing.seconds, timing.frame_numbers = None, timing.seconds
-            no_rate = (
-                f"{timing.unitless!r} names no unit, and may be in minutes: in seconds, the transients would "
-                "decay faster than most indicators do. Name the unit in its heading, or else the frame rate "
-                "is needed"
-            )
     return Stored(
         traces,
         cells_in_rows=False,

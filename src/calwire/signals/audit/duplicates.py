@@ -30,14 +30,20 @@ def find_duplicates(
     """Each copy's original; the pairs that are only suspected; and the finding."""
     pairs = [pair for pair in _alike(blocks, subsample) if _simultaneous(recording, pair)]
     copies: dict[int, int] = {}
+    doubled = _is_second_series(pairs, recording.cells)
     for (first, second), touch in zip(pairs, _touching(recording.positions, pairs), strict=True):
-        if touch and second not in copies:
+        if (touch or doubled) and second not in copies:
             copies[second] = copies.get(first, first)
     twins = [pair for pair in pairs if not copies.keys() & set(pair)]
     names, sentences = recording.names, []
     if copies:
         listed = some(f"{names[copy]} (as {names[original]})" for copy, original in copies.items())
-        sentences.append(f"Left out {len(copies)} ROIs that repeat the trace of one beside them: {listed}.")
+        what = (
+            "traces, a second series of the same cells"
+            if doubled
+            else "ROIs that repeat the trace of one beside them"
+        )
+        sentences.append(f"Left out {len(copies)} {what}: {listed}.")
     if twins:
         listed = some(f"{names[first]} and {names[second]}" for first, second in twins)
         doubt = "there are no positions to confirm it" if recording.positions is None else "they lie apart"
@@ -48,6 +54,12 @@ def find_duplicates(
     if not sentences:
         return {}, [], Finding("duplicate ROIs", "clear", "No trace repeats another.")
     return copies, twins, Finding("duplicate ROIs", "flagged" if twins else "corrected", " ".join(sentences))
+
+
+def _is_second_series(pairs: list[tuple[int, int]], cells: int) -> bool:
+    """Whether nearly every trace has its like the same number of columns away, as F and dF/F have."""
+    apart = np.bincount([second - first for first, second in pairs], minlength=1)
+    return bool(apart.max() >= max(3, 0.4 * cells) and apart.max() > 0.9 * len(pairs))
 
 
 def _alike(blocks: Blocks, subsample: Subsample) -> list[tuple[int, int]]:

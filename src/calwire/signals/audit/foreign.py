@@ -70,6 +70,11 @@ def _step_functions(recording: Recording, subsample: Subsample) -> list[int]:
     found = [cell for cell in still if _holds_levels(recording.traces[recording.valid, cell], few)]
     found = found if recording.cells - len(still) > 1 or 2 * len(found) < recording.cells else []
     square = [cell for cell in _two_levelled(subsample) if _switches(recording.traces[recording.valid, cell])]
+    square += [
+        cell
+        for cell in np.setdiff1d(_few_levelled(subsample), square)
+        if _holds_noisy_levels(recording.traces[recording.valid, cell], subsample.noise[cell])
+    ]
     return sorted({int(cell) for cell in found + square * (2 * len(square) < recording.cells)})
 
 
@@ -105,6 +110,26 @@ def _switches(trace: np.ndarray) -> bool:
     return len(drops) >= 3 and bool(abrupt.mean() > 0.8)
 
 
+def _few_levelled(subsample: Subsample) -> np.ndarray:
+    """The noisy traces whose values lie in clusters, with most of their range empty."""
+    values = np.sort(subsample.before[:, :: -(-subsample.before.shape[1] // _ORDERED_FRAMES)], axis=1)
+    gaps = np.diff(values, axis=1)
+    wide = gaps > _SQUARE_WAVE_NOISE * subsample.noise[:, None]
+    empty = (gaps * wide).sum(axis=1) > 0.6 * gaps.sum(axis=1)
+    return np.flatnonzero(empty & ~wide[:, -2:].any(axis=1) & (subsample.noise > 0))
+
+
+def _holds_noisy_levels(trace: np.ndarray, noise: float) -> bool:
+    """Whether a trace is flat but for its noise between jumps, as an analogue channel is."""
+    jumps = np.flatnonzero(np.abs(np.diff(trace)) > _SQUARE_WAVE_NOISE * noise) + 1
+    starts = np.append(0, jumps)
+    lengths = np.diff(starts, append=len(trace))
+    levels = np.add.reduceat(trace, starts, dtype=np.float64) / lengths
+    strays = np.abs(trace - np.repeat(levels, lengths)) > 5 * noise
+    # A fast decay is a series of jumps too, but it holds no level on its way.
+    return bool(len(jumps) and strays.mean() < 1e-3 and np.mean(lengths > 3) > 0.7)
+
+
 def _means(changes: np.ndarray, noise: np.ndarray) -> list[int]:
     """The rows that are the mean or sum of all the others, or of some."""
     if len(changes) < 3:
@@ -135,7 +160,13 @@ def _means_of_some(changes: np.ndarray) -> list[int]:
             break
         weights = -precision[cell] / precision[cell, cell] * sizes[cell] / sizes
         members = weights > 0.5 * weights.max()
-        if members.sum() > 1 and _is_mean(changes, cell, changes[members].mean(axis=0)):
+        # The mean of dF/F beside raw traces weighs each cell by its baseline, but leaves none out.
+        shares = np.delete(weights * sizes, cell)
+        of_all = shares.min() > 0.1 * shares.max()
+        weights[cell] = 0
+        if (members.sum() > 1 and _is_mean(changes, cell, changes[members].mean(axis=0))) or (
+            of_all and _is_mean(changes, cell, weights.astype(changes.dtype) @ changes)
+        ):
             found.append(int(cell))
     return found
 

@@ -22,6 +22,7 @@ _TAIL = 0.005  # of a cell's values, at either end, that do not count towards it
 _BELOW, _ABOVE = 2.0, 3.0
 # At lower rates the transient of a fast indicator can vanish within a frame too.
 _SLOW_RATE, _ABOVE_WHEN_SLOW = 10.0, 15.0
+_AT_AN_END = 0.5  # is enough for a whole frame there, which costs nothing to leave out
 _VANISHES = 0.9  # of an outlier's height, within one frame
 _LONGEST_AT_AN_END = 5  # frames; before a gap or at either end there is no decay to look for
 _WHOLE_FRAME = 0.25  # with outliers in this share of the cells, no value of the frame is trusted
@@ -33,16 +34,17 @@ def remove_outliers(recording: Recording) -> tuple[Recording, Finding]:
     kept = np.flatnonzero(recording.keep)
     if len(kept) < FEWEST_FRAMES:
         return recording, Finding(_CHECK, "skipped", "There are too few frames to know each cell's range.")
-    low, middle, high = _limits(recording, kept)
-    frames, cells = _beyond(recording, low, high)
+    low, middle, high, width = _ranges(recording, kept)
+    frames, cells = _beyond(recording, low - _BELOW * width, high + _above(recording) * width)
     if len(frames):
         wild = _vanishing(recording, frames, cells, middle)
         frames, cells = frames[wild], cells[wild]
-    if not len(frames):
+    ends = _wild_ends(recording, kept, low - _AT_AN_END * width, high + _AT_AN_END * width)
+    if not len(frames) and not len(ends):
         return recording, Finding(_CHECK, "clear", "No value lies far outside its cell's range.")
     traces = recording.traces.copy()
     traces[frames, cells] = np.nan
-    whole = np.flatnonzero(np.bincount(frames) >= max(2, _WHOLE_FRAME * recording.cells))
+    whole = np.union1d(ends, np.flatnonzero(np.bincount(frames) >= max(2, _WHOLE_FRAME * recording.cells)))
     traces[whole] = np.nan
     sentences = []
     if len(whole):
@@ -61,8 +63,22 @@ def remove_outliers(recording: Recording) -> tuple[Recording, Finding]:
     return mended, Finding(_CHECK, "corrected", " ".join(sentences))
 
 
-def _limits(recording: Recording, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each cell's lower limit, median and upper limit."""
+def _above(recording: Recording) -> float:
+    return _ABOVE if recording.rate >= _SLOW_RATE else _ABOVE_WHEN_SLOW
+
+
+def _wild_ends(recording: Recording, kept: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """The first and last frames in which most cells lie beyond these limits, as when a shutter is closed."""
+    wild = []
+    for frames in (kept[: _LONGEST_AT_AN_END + 1], kept[::-1][: _LONGEST_AT_AN_END + 1]):
+        values = recording.traces[frames]
+        beyond = ((values < low) | (values > high)).sum(axis=1) > max(1, recording.cells / 2)
+        wild.append(frames[: beyond.argmin()])  # none if they last longer, as a burst does
+    return np.concatenate(wild)
+
+
+def _ranges(recording: Recording, kept: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The bottom, median, top and width of each cell's range."""
     frames = np.random.default_rng(0).choice(kept, min(len(kept), _SAMPLED_FRAMES), replace=False)
     values = recording.traces[frames].T.copy()
     values[~np.isfinite(values)] = np.nan
@@ -72,21 +88,20 @@ def _limits(recording: Recording, kept: np.ndarray) -> tuple[np.ndarray, np.ndar
         return values[np.arange(len(values)), ranks.clip(0, len(frames) - 1)].astype(np.float64)
 
     count = np.isfinite(values).sum(axis=1)
-    above = _ABOVE if recording.rate >= _SLOW_RATE else _ABOVE_WHEN_SLOW
     # A marker for missing values can be too common to lie in the tail. It is one value, far from all others.
     least, most = ranked(0 * count), ranked(count - 1)
     first, last = (values == least[:, None]).sum(axis=1), count - 1 - (values == most[:, None]).sum(axis=1)
     inner = ranked(last) - ranked(first)
     varied = (values[:, 1:] > values[:, :-1]).sum(axis=1) > count // 20 + 3
     first = np.where(varied & (ranked(first) - least > _BELOW * inner), first, 0)
-    last = np.where(varied & (most - ranked(last) > above * inner), last, count - 1)
+    last = np.where(varied & (most - ranked(last) > _above(recording) * inner), last, count - 1)
     tail = np.ceil(_TAIL * count).astype(int)
     low, middle, high = ranked(first + tail), ranked((first + last) // 2), ranked(last - tail)
     width = np.nan_to_num(high - low)
     # A denoised cell that seldom fires has little range of its own, or none.
     width = np.where(width > 0, np.maximum(width, 0.1 * np.median(width)), np.median(width))
     width[width == 0] = np.inf
-    return low - _BELOW * width, middle, high + above * width
+    return low, middle, high, width
 
 
 def _beyond(recording: Recording, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
