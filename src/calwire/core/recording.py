@@ -109,7 +109,8 @@ class Recording:
         if has_headings(positions):
             from calwire.core.covariates.columns import positions_in
 
-            positions = positions_in(positions, self.names, notes)
+            positions, used = positions_in(positions, self.names)
+            notes = [*notes, *used]
         self.positions = None if positions is None else _checked_positions(positions, self.cells)
         self.keep = _checked_keep(keep, self.frames)
         self.joins = _checked_joins(joins, self.frames)

@@ -35,11 +35,12 @@ def as_table(
     return table
 
 
-def positions_in(table: Any, names: list[str], notes: list[str]) -> np.ndarray:
-    """The positions of these cells in a data frame. A sentence on its columns is appended to `notes`."""
+def positions_in(table: Any, names: list[str]) -> tuple[np.ndarray, list[str]]:
+    """The positions of these cells in a data frame, and a note on the columns used."""
     from calwire.io.positions import read_positions
 
-    return read_positions(table, len(names), names, notes=notes)
+    notes: list[str] = []
+    return read_positions(table, len(names), names, notes=notes), notes
 
 
 def states_unit(column: pl.Series) -> bool:
