@@ -234,7 +234,7 @@ def test_export():
 
 
 def test_explore():
-    assert "Nothing rules out" in run(f"explore {TRACES} -o out --cell 3")
+    assert "events in 16 of 16 cells" in run(f"explore {TRACES} -o out --cell 3")
     assert {path.name for path in Path("out").glob("*.png")} == {"trace.png", "population.png", "heatmap.png"}
     assert "'99'" in refused(f"explore {TRACES} -o other --cell 99")
     assert "spikes a second" in run(f"explore {TRACES} -o classical --threshold 0.1")

@@ -151,6 +151,18 @@ def test_a_folder_gives_all_of_it_back(result, tmp_path):
     assert manifest_of(replace(result, firing=None))["result_digest"] != manifest_of(result)["result_digest"]
 
 
+@pytest.mark.parametrize(
+    ("frames", "cells", "rate", "trial"),
+    [(120, 2, 10, None), (120, 4, 0.05, None), (3000, 3, 2000, None), (1200, 6, 10, 4), (1200, 6, 10, 30)],
+)
+def test_odd_recordings_still_give_a_page(recording, frames, cells, rate, trial):
+    joins = range(trial, frames, trial) if trial else ()
+    odd = Recording(recording.traces[:frames, 1 : 1 + cells], rate, joins=joins)
+    result = calwire.infer(odd, "random", clean=False)
+    _, data = text_and_data(render_report(result, LinkChoice(), None))
+    assert marks(data["firing"]["excerptEvents"]).sum() == len(calwire.events(odd, clean=False))
+
+
 def test_the_page_says_what_was_cut_short(recording, monkeypatch):
     monkeypatch.setattr(firing, "MOST_PAIRS_KEPT", 3)
     result = calwire.infer(recording, "random")
@@ -164,7 +176,8 @@ def test_the_page_says_what_was_cut_short(recording, monkeypatch):
 
 def test_both_commands_write_the_same_tables(recording, tmp_path):
     options = ("--event-threshold", 1.3, "--epoch", "=drug=200:400")
-    assert "Epoch =drug, 200 to 400 s" in run("explore", recording.traces, tmp_path, *options)
+    printed = run("explore", recording.traces, tmp_path, *options)
+    assert "Epoch =drug, 200 to 400 s" in printed and "Nothing rules out inferring the wiring" in printed
     run("infer", recording.traces, tmp_path, "-m", "xcorr", *options)
     for name in ("events", "bursts", "epochs", "time_course", "coactive_pairs", "assemblies"):
         assert len({(tmp_path / each / f"{name}.csv").read_text() for each in ("explore", "infer")}) == 1
