@@ -109,10 +109,11 @@ def transient_causes(transients: Transients) -> dict[str, np.ndarray]:
     """Each of `transient_problems`, with a mask of the cells that fall short in that way."""
     counts, skews, rises = transients.of_cells
     if transients.skew < LEAST_SKEW:
-        return {
+        problem = (
             "Most traces show no spike-like shape, in which rises are steeper than falls: it takes cells "
-            "that spike, and an indicator whose upward transients stand clear of the noise.": skews < LEAST_SKEW
-        }
+            "that spike, and an indicator whose upward transients stand clear of the noise."
+        )
+        return {problem: skews < LEAST_SKEW}
     causes = {}
     if transients.count < FEWEST_TRANSIENTS:
         causes[
