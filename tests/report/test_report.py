@@ -9,15 +9,18 @@ from dataclasses import replace
 from io import BytesIO
 
 import numpy as np
+import polars as pl
 import pytest
 
 import calwire
 from calwire.core.findings import Finding
 from calwire.core.links import LinkChoice
+from calwire.core.measures import Measures
 from calwire.core.overview import overview
 from calwire.methods import METHODS
-from calwire.report import payload
-from calwire.report.layout import lay_out, shrink_matrix
+from calwire.report import link_payload
+from calwire.report.groupings import GROUP_COLOURS, default_grouping, groupings
+from calwire.report.layout import lay_out, short_names, shrink_matrix
 from calwire.report.page import render_report
 
 
@@ -38,21 +41,78 @@ def invented(cells=60, frames=4000, **changes):
     return calwire.Result(method="learned", rate=10.0, request={}, **fields | changes)
 
 
+def grouped(cells=60, frames=4000, **changes):
+    """The same with three modules, inhibition and labels. The last cell is in no module."""
+    result, index = invented(cells, frames), np.arange(cells)
+    module = np.where(index < cells - 1, index % 3 + 1.0, np.nan)
+    inhibition = np.zeros((cells, cells))
+    inhibition[0, [1, 2, 3]] = 0.99, 0.98, 0.5
+    fields = {
+        "wiring_measures": Measures({"links": cells**2 / 13}, {"module": module, "hub": index == 7}),
+        "inhibition": inhibition,
+        "inhibitory_cells": inhibition.max(axis=1),
+        "labels": pl.DataFrame({"cell": result.names, "depth": index * 2.5}),
+    }
+    return replace(result, **fields | changes)
+
+
 def page_of(result, **choice):
     """The page's text outside its scripts, and its data."""
     page = render_report(result, LinkChoice(**choice), None)
-    data = json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])
-    return page[page.index("<body>") : page.index("<script")], data
+    return page[page.index("<body>") : page.index("<script")], data_of(page)
+
+
+def data_of(page):
+    return json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])
 
 
 def test_every_stop_of_the_slider_agrees_with_the_links():
     result = invented()
     network = page_of(result, fdr=0.125)[1]["network"]
     assert network["stops"][network["start"]]["label"] == "12.5%"
-    sources = np.frombuffer(b64decode(network["sources"]["bytes"]), "<u4")
+    sources = np.frombuffer(b64decode(network["sources"]["bytes"]), "<u2")
     for stop in network["stops"]:
         links = result.links(fdr=float(stop["label"][:-1]) / 100)
         assert [result.names[cell] for cell in sources[: stop["count"]]] == links["source"].to_list()
+
+
+def test_summary_gives_the_expected_recall_or_says_that_it_is_unknown():
+    result = grouped()
+    assert f"about {result.trust()['expected_recall']:.0%} of the true excitatory links" in page_of(result)[0]
+    withheld = replace(result, wiring_measures=Measures({"links": None}, {"module": np.full(60, np.nan)}))
+    text, data = page_of(withheld)
+    assert "misses cannot be estimated" in text
+    assert [each["name"] for each in data["network"]["groupings"]] == ["depth", "sign"]
+
+
+def test_labels_become_groups_or_a_scale_and_cannot_hide_calwires_own_groupings():
+    index = np.arange(60)
+    labels = {
+        "cell": invented().names,
+        "same": ["a"] * 60,
+        "own": [f"id{cell}" for cell in index],
+        "area": [f"a{min(cell // 2, 11)}" for cell in index],
+        "sign": [None, *[10, 2, 2] * 19, 10, 2],
+        "depth": index * 2.5,
+    }
+    found = groupings(grouped(labels=pl.DataFrame(labels)))
+    assert list(found) == ["area", "label_sign", "depth", "module", "sign"]
+    assert found["area"].groups[0] == "a11" and found["area"].key[len(GROUP_COLOURS)][0] == "2 others"
+    assert [text for text, _ in found["label_sign"].key] == ["2", "10", "none"]
+    assert found["depth"].order[0] == found["module"].order[-1] == 59
+    assert default_grouping(found) == "label_sign"
+
+
+@pytest.mark.parametrize(
+    "pattern", ["mouse_12_plane_3_roi_{}", "{}_of_the_second_session", "a_long_start_{}_and_a_long_end"]
+)
+@pytest.mark.parametrize("odd_ones", [[], ["x", "another_long_name_of_its_own"]])
+def test_shortened_names_stay_different_and_keep_their_numbers(pattern, odd_ones):
+    numbers = range(100, 130)
+    short = short_names([*map(pattern.format, numbers), *odd_ones], 7)
+    assert len(set(short)) == len(short)
+    if not odd_ones:
+        assert [name.strip("\u2026") for name in short] == list(map(str, numbers))
 
 
 def test_ranking_is_called_a_ranking():
@@ -95,11 +155,13 @@ def test_absent_things_have_no_key():
 
 
 def test_page_of_a_thousand_cells_is_small_and_caps_its_links():
-    result = invented(1000, probability=np.full((1000, 1000), 0.95, np.float32))
-    assert len(render_report(result, LinkChoice(), None).encode()) < 10e6
-    network = page_of(result)[1]["network"]
+    every_pair = np.full((1000, 1000), 0.95, np.float32)
+    result = grouped(1000, probability=every_pair, inhibition=every_pair)
+    page = render_report(result, LinkChoice(), None)
+    assert len(page.encode()) < 10e6
+    network = data_of(page)["network"]
     assert network["stops"][network["start"]]["count"] == 999_000
-    assert len(b64decode(network["sources"]["bytes"])) == 4 * payload.MOST_LINKS
+    assert len(b64decode(network["sources"]["bytes"])) == 2 * link_payload.MOST_LINKS
 
 
 def test_shrunk_matrix_keeps_a_lone_link():

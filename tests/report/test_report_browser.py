@@ -1,21 +1,26 @@
 """The pages in headless Chromium, opened from local files."""
 
 import html
+import io
 import json
 import re
+from base64 import b64decode
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
 import pytest
+from PIL import Image
 
 from benchmarks import chromium
 from calwire.analysis.evaluation import evaluate
 from calwire.core.findings import Finding
 from calwire.core.links import LinkChoice
+from calwire.report.groupings import GROUP_COLOURS
 from calwire.report.layout import lay_out
 from calwire.report.page import render_exploration, render_report
-from tests.report.test_report import invented
+from tests.report.test_report import grouped, invented
 
 pytestmark = pytest.mark.skipif(chromium.PROGRAM is None, reason="Chromium is not installed")
 
@@ -28,7 +33,19 @@ addEventListener("securitypolicyviolation", (event) => faults.push(event.blocked
 </script>"""
 DRIVE = """<script>addEventListener("load", () => {
   const seen = {faults}, find = (id) => document.getElementById(id);
-  const enter = (id, value) => { find(id).value = value; find(id).dispatchEvent(new Event("input")); };
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  const texts = (selector) => all(selector).map((node) => node.textContent);
+  const enter = (field, value) => {
+    field = find(field) ?? field;
+    field.value = value;
+    for (const kind of ["input", "change"]) field.dispatchEvent(new Event(kind));
+  };
+  const saved = (button) => {
+    let content;
+    download = downloadText = (...parts) => (content = parts.at(-1));
+    button.click();
+    return content;
+  };
   const click = (id, x, y) => {
     const box = find(id).getBoundingClientRect();
     const place = {clientX: box.left + x * box.width, clientY: box.top + y * box.height};
@@ -79,10 +96,9 @@ def test_slider_and_click_show_the_links_of_the_result(visit):
         const state = () => [find("level-label").textContent, Number(find("map").dataset.arrows)];
         seen.states = [state()];
         for (const stop of [0, 7, find("level").max, 22]) { enter("level", stop); seen.states.push(state()); }
-        seen.text = find("level-text").textContent;
+        seen.text = find("verdict").textContent;
         click("map", 0.5, 0.5);
-        seen.partners = [...find("partners").querySelectorAll("table")].map((table) =>
-          [...table.querySelectorAll("button")].map((button) => button.textContent));
+        seen.partners = all("#partners td button").map((button) => button.title);
         find("zoom-in").click();
         click("matrix", 0.5, 0.5);
         """,
@@ -92,31 +108,105 @@ def test_slider_and_click_show_the_links_of_the_result(visit):
     assert f"about {(1 - links['probability']).sum():.0f} expected to be false" in seen["text"]
     assert seen["title"] == f"Trace of cell {HOSTILE[0]}"
     inputs, outputs = links.filter(target=HOSTILE[0])["source"], links.filter(source=HOSTILE[0])["target"]
-    assert seen["partners"] == [inputs.to_list(), outputs.to_list()] and HOSTILE[1] in inputs
+    assert seen["partners"] == [*inputs, *outputs] and HOSTILE[1] in inputs
 
 
-def test_inhibitory_links_follow_the_slider_and_are_listed_with_a_cells_labels(visit):
-    inhibition = np.zeros((60, 60))
-    inhibition[0, [1, 2, 3]] = 0.99, 0.98, 0.5
-    labels = pl.DataFrame({"cell": invented().names, HOSTILE[1]: [HOSTILE[0], *"E" * 59]})
-    result = invented(inhibition=inhibition, inhibitory_cells=inhibition.max(axis=1), labels=labels)
+def test_summary_trust_tables_and_saved_files_follow_one_choice(visit):
+    names = [HOSTILE[0], '=1+1,"x"', *invented().names[2:]]
+    labels = pl.DataFrame({"cell": names, HOSTILE[1]: [HOSTILE[0], *"E" * 59]})
+    result = grouped(names=names, labels=labels)
     steps = """
         seen.bars = [find("map").dataset.bars];
         enter("level", find("level").max);
         seen.bars.push(find("map").dataset.bars);
+        seen.said = {};
+        for (const id of ["verdict", "trust", "methods"]) seen.said[id] = find(id).textContent;
+        const csv = (id) => saved(all(`#${id} .csv`)[0]);
+        seen.links = csv("link-table");
+        all("#link-table th button")[1].click();
+        enter(all("#link-table th input")[0], "5");
+        enter(all("#link-table th input")[3], ">0.3");
+        seen.filtered = csv("link-table");
+        all("#cell-table th button")[3].click();
+        seen.cells = csv("cell-table");
+        dispatchEvent(new Event("beforeprint"));
+        seen.printed = all("#cell-table tbody tr").length;
+
+        seen.key = texts("#map-key .key");
+        for (const menu of ["colour-by", "place-by", "order-by"]) {
+          for (const by of ["degree", "module"]) enter(menu, by);
+        }
+        seen.pictures = all(".save button").map(saved);
+        seen.map = all("#network .save button").slice(0, 2).map(saved);
+        const sourceAt = (y) => (click("matrix", 0.5, y), find("tip").textContent.match(/Source (.*), t/)[1]);
+        seen.sources = [0.15, 0.45, 0.75].map(sourceAt);
+        enter("matrix-shows", "links");
+
         selection.choose(0);
         seen.text = find("partners").textContent;
+        find("level-reset").click();
+        seen.reset = find("verdict").textContent;
         """
     seen = visit(render_report(result, LinkChoice(), None), steps)
     assert seen["bars"] == ["2", "3"] and "Inhibits: 3" in seen["text"]
     assert f"{HOSTILE[1]}: {HOSTILE[0]}; chance of being inhibitory: 99%" in seen["text"]
 
+    links, trust, said = result.links(0.5), result.trust(0.5), seen["said"]
+    assert f"{len(links)} links at" in said["verdict"] and "3 inhibitory links" in said["verdict"]
+    assert f"about {trust['expected_recall']:.0%} of the true" in said["verdict"]
+    assert f"expected to be true{trust['expected_precision']:.0%}" in said["trust"]
+    assert f"of 50%, which gave {len(links)} links" in said["methods"] and "10%" not in said["methods"]
+    assert f"{len(result.links())} links at" in seen["reset"]
 
-def test_unresolved_result_draws_its_cells_and_no_arrows(visit):
+    def table(name):
+        return pl.read_csv(io.StringIO(seen[name]), infer_schema_length=None)
+
+    def as_saved(names):
+        return ["'" * name.startswith("=") + name for name in names]
+
+    excitatory = table("links").filter(kind="excitatory")
+    assert table("links").height == len(links) + 3
+    assert excitatory["source"].to_list() == as_saved(links["source"])
+    assert np.allclose(excitatory["probability"], links["probability"], atol=1e-6)
+    wanted = links.filter(pl.col("probability") > 0.3, source="5")["target"]
+    targets = table("filtered")["target"].cast(str).to_list()
+    assert sorted(targets) == sorted(as_saved(wanted)) and len(targets) > 2
+    numbered = [int(name) for name in targets if name.isdigit()]
+    assert numbered == sorted(numbered)
+    ranked = result.cell_table(0.5).sort("outputs", descending=True, maintain_order=True)
+    assert table("cells")["cell"].to_list() == as_saved(ranked["cell"]) and seen["printed"] == 60
+    for column in ("inputs", "outputs", "inhibitory_inputs", "module"):
+        assert table("cells")[column].to_list() == ranked[column].to_list()
+
+    assert seen["key"][:2] == [f"{HOSTILE[1]}:", HOSTILE[0]]
+    assert [(int(name) - 1) % 3 for name in seen["sources"]] == [0, 1, 2]
+    assert len(seen["pictures"]) >= 8
+    for svg in seen["pictures"][::2]:
+        assert len(ElementTree.fromstring(svg).findall("{*}text")) > 3 and "NaN" not in re.sub(
+            "base64[^>]*", "", svg
+        )
+    svg, png = ElementTree.fromstring(seen["map"][0]), b64decode(seen["map"][1].partition(",")[2])
+    words = " ".join(text.text or "" for text in svg.findall("{*}text"))
+    assert "module: 1 2 3 none" in words and "inhibitory link" in words and f"{len(links)} links at" in words
+    assert len(svg.findall(f"{{*}}path[@fill='{GROUP_COLOURS[0]}']")) == 20 + 1  # its cells, and the key
+    assert Image.open(io.BytesIO(png)).size == (3 * int(svg.get("width")), 3 * int(svg.get("height")))
+
+
+def test_unresolved_result_has_no_arrows_and_the_search_takes_only_whole_names(visit):
     result = replace(hostile_result(), probability=None, unresolved=HOSTILE[1])
-    page = render_report(result, LinkChoice(top=50), None)
-    seen = visit(page, 'enter("find-cell", "<img"); seen.arrows = find("map").dataset.arrows;')
+    steps = """
+        seen.first = all("a, button, input, select")[0].id;
+        enter("cell-name", "59");
+        enter("cell-name", "<img");
+        seen.unknown = [selection.cell, find("not-found").textContent];
+        enter("cell-name", "<IMG src=x onerror=alert(1)> ");
+        seen.arrows = find("map").dataset.arrows;
+        seen.top = find("network").getBoundingClientRect().top;
+        """
+    seen = visit(render_report(result, LinkChoice(top=50), None), steps)
     assert (seen["arrows"], seen["title"]) == ("0", f"Trace of cell {HOSTILE[1]}")
+    assert seen["unknown"][0] is None and seen["unknown"][1].startswith("No cell is named \u201c<img\u201d")
+    assert seen["first"] == "cell-name" and 0 < seen["top"] < 120
 
 
 def test_a_circle_of_an_odd_number_of_cells_is_wholly_in_view(visit):

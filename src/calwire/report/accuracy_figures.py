@@ -6,16 +6,17 @@ from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from calwire.report.style import GREY, SERIES, label, new_figure
+from calwire.report.style import GREY, SERIES, figure_for, label, new_figure
 
 STEP_COLOURS = ("#c6d3de", "#85b4d6", "#3a8cc4", "#08467a")
 
 
-def roc(curves: Mapping[str, tuple[np.ndarray, np.ndarray, float]]) -> Figure:
+def roc(curves: Mapping[str, tuple[np.ndarray, np.ndarray, float]], ax: Axes | None = None) -> Figure:
     """A curve for each method, given as its false and true positive rates and its AUROC."""
-    figure, (axes,) = new_figure(5.6, 5.6)
+    figure, axes = figure_for(ax, 5.6, 5.6)
     axes.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
     for index, (method, (false_rate, true_rate, auroc)) in enumerate(curves.items()):
         round_, colour = divmod(index, len(SERIES))

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from calwire.core.overview import Overview, stretch_around, stretches
-from calwire.report.style import AMBER, BLUE, GREY, INK, ORANGE, label, new_figure
+from calwire.report.style import AMBER, BLUE, GREY, INK, ORANGE, figure_for, label, name_cells, new_figure
 from calwire.report.words import counted
 
 CLOSE_UP_FRAMES = 3000
 ENVELOPE_COLUMNS = 2000
+MOST_HEAT_ROWS = 1000
+HEAT_INCHES = 3  # the least height of the heat map itself
 
 
 def trace(values: np.ndarray, marks: np.ndarray, rate: float, name: str, noun: str) -> Figure:
@@ -32,7 +35,7 @@ def trace(values: np.ndarray, marks: np.ndarray, rate: float, name: str, noun: s
     return figure
 
 
-def stored_trace(overview: Overview, rate: float, cell: int, name: str) -> Figure:
+def stored_trace(overview: Overview, rate: float, cell: int, name: str, ax: Axes | None = None) -> Figure:
     """One cell's trace as a result keeps it: the whole in outline, and a stretch of it frame by frame."""
     frames = len(overview.population)
     low, high = overview.heat_range[cell]
@@ -42,8 +45,12 @@ def stored_trace(overview: Overview, rate: float, cell: int, name: str) -> Figur
     levels, (low, high) = overview.excerpt[cell], overview.excerpt_range[cell]
     values = np.where(levels, low + (high - low) / 254 * (levels - 1.0), np.nan)
     close_up = (overview.excerpt_start + np.arange(len(levels), dtype=float), values, "every frame")
-    curves = [close_up] if len(levels) == frames else [*curves, close_up]
-    figure, panels = new_figure(10, 2.4 * len(curves), rows=len(curves))
+    if ax is not None or len(levels) == frames:
+        figure, axes = figure_for(ax, 10, 2.4)
+        curves, panels = [close_up], [axes]
+    else:
+        curves.append(close_up)
+        figure, panels = new_figure(10, 4.8, rows=2)
     for axes, (times, values, kind) in zip(panels, curves, strict=True):
         axes.plot(times / rate, values, color=INK, linewidth=0.6)
         _shade_frames(axes, overview, rate, legend=axes is panels[0])
@@ -67,19 +74,28 @@ def population(mean: np.ndarray, bursts: np.ndarray, rate: float, name: str) -> 
     return figure
 
 
-def heat(overview: Overview, rate: float) -> Figure:
-    """Every cell over the whole recording, each scaled to its own range, below their mean."""
+def heat(overview: Overview, rate: float, names: Sequence[str] = (), ax: Axes | None = None) -> Figure:
+    """Every cell over all frames, each scaled to its own range; in a new figure, below their mean."""
     cells, seconds = len(overview.heat), len(overview.population) / rate
-    figure, (mean, axes) = new_figure(10, 5.2, rows=2, height_ratios=(1, 3.5), sharex=True)
-    _plot_envelope(mean, overview.population, rate, INK)
-    _shade_frames(mean, overview, rate)
-    label(mean, "Fluorescence of every cell, scaled to its own range", y="Mean over cells")
-    extent = (0, seconds, cells + 0.5, 0.5)
-    image = axes.imshow(overview.heat, cmap="magma", vmin=0, vmax=255, aspect="auto", extent=extent)
-    axes.yaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    pooled = -(-cells // MOST_HEAT_ROWS)
+    rows = np.maximum.reduceat(overview.heat, np.arange(0, cells, pooled))
+    if ax is None:
+        figure, (mean, axes) = new_figure(10, 5.2, rows=2, height_ratios=(1, 3.5), sharex=True)
+        figure.set_dpi(max(160, len(rows) / HEAT_INCHES))  # a pixel for every row and column
+        _plot_envelope(mean, overview.population, rate, INK)
+        _shade_frames(mean, overview, rate)
+        label(mean, "Fluorescence of every cell, scaled to its own range", y="Mean over cells")
+    else:
+        figure, axes = figure_for(ax, 10, 4)
+    extent = (0, seconds, len(rows) * pooled + 0.5, 0.5)
+    image = axes.imshow(
+        rows, cmap="magma", vmin=0, vmax=255, aspect="auto", extent=extent, interpolation="none"
+    )
+    axes.set_ylim(cells + 0.5, 0.5)
+    name_cells(axes.yaxis, names or [str(cell + 1) for cell in range(cells)])
     bar = figure.colorbar(image, ax=axes, pad=0.01, aspect=30)
     bar.set_ticks([0, 255], labels=["lowest", "highest"], fontsize=9)
-    label(axes, "", "Time (s)", "Cell, in the input's order")
+    label(axes, "", "Time (s)", "Cell, in the input's order" if pooled == 1 else f"Highest of {pooled} cells")
     return figure
 
 

@@ -2,28 +2,32 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from os.path import commonprefix
 
 import numpy as np
 
 from calwire.core.links import DEFAULT_LINKS_PER_CELL, LinkChoice, Links, sample_pairs
 from calwire.core.result import Result
-from calwire.core.result_tables import label_columns
 
 MOST_ON_A_CIRCLE = 40
 ROUNDS = 60
 GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 MATRIX_SIDE = 500
-# For cells, by their label. None is a colour of the arrows.
-GROUP_COLOURS = ("#009e73", "#e69f00", "#56b4e9", "#882255", "#999933", "#332288", "#cc79a7", "#661100")
+NAME_LETTERS, TICK_LETTERS = 16, 7  # what fits beside a cell, and beside an axis
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """A place for each cell, centred on 0 and at most 1 across, with y downwards as in an image."""
+    """A place for each cell, centred on 0 and at most 1 across, with y downwards as in an image.
+
+    `span` is the length of 1 in the positions' unit, or None if the places are not recorded positions.
+    """
 
     places: np.ndarray
-    measured: bool
+    span: float | None
     caption: str
 
 
@@ -37,24 +41,29 @@ class Matrix:
     high: float
 
 
-@dataclass(frozen=True, eq=False)
-class Groups:
-    """The colour of each value of one label, and that of each cell; None for a cell without the label."""
+def short_names(names: Sequence[str], letters: int) -> list[str]:
+    """Names cut to this many letters, or to as few more as keeps them all different."""
+    long = [name for name in names if len(name) > letters]
+    start = _shared_letters(long)
+    end = _shared_letters([name[start:][::-1] for name in long])
 
-    title: str
-    key: dict[str, str]
-    colours: list[str | None]
+    def cut(name: str, room: int) -> str:
+        if len(name) <= room:
+            return name
+        core = name[start : len(name) - end]
+        if len(core) >= room:
+            return f"{core[: (room - 1) // 2]}\u2026{core[-(room // 2) :]}"
+        return "\u2026" * bool(start) + core + "\u2026" * bool(end)
+
+    while len(set(short := [cut(name, letters) for name in names])) < len(set(names)):
+        letters += 1
+    return short
 
 
-def group_by_label(result: Result) -> Groups | None:
-    """The cells by the first of the user's labels that has few enough values to give each a colour."""
-    for title, column in label_columns(result).items():
-        texts = [None if value is None else str(value) for value in column]
-        values = sorted({text for text in texts if text is not None})
-        if len(set(texts)) > 1 and len(values) <= len(GROUP_COLOURS):
-            key = dict(zip(values, GROUP_COLOURS, strict=False))
-            return Groups(title, key, [None if text is None else key[text] for text in texts])
-    return None
+def _shared_letters(names: list[str]) -> int:
+    """The length of the start that these names share. A number is never split, lest 105 read as 5."""
+    shared = commonprefix(names) if len(names) > 1 else ""  # noqa: RUF071 (these are not paths)
+    return len(re.sub(r"\d+$", "", shared))
 
 
 def lay_out(result: Result) -> Layout:
@@ -63,16 +72,17 @@ def lay_out(result: Result) -> Layout:
     if positions is not None and (spread := np.ptp(positions, axis=0) > 0).any():
         axes = np.sort(np.argsort(~spread, kind="stable")[:2])
         places = positions[:, axes].astype(float)
-        places = (places - (places.min(axis=0) + places.max(axis=0)) / 2) / np.ptp(places, axis=0).max()
+        span = float(np.ptp(places, axis=0).max())
+        places = (places - (places.min(axis=0) + places.max(axis=0)) / 2) / span
         view = ", seen along z" if spread.sum() == 3 else ""
-        return Layout(places, True, f"Cells are at their recorded positions{view}.")
+        return Layout(places, span, f"Cells are at their recorded positions{view}.")
     if result.cells <= MOST_ON_A_CIRCLE or result.unresolved:
         angles = np.linspace(0, 2 * np.pi, result.cells, endpoint=False)
         places = np.column_stack([np.sin(angles), -np.cos(angles)]) / 2
-        return Layout(places, False, "No positions were given: cells are on a circle, in the input's order.")
+        return Layout(places, None, "No positions were given: cells are on a circle, in the input's order.")
     links = result.chosen(LinkChoice()).first(DEFAULT_LINKS_PER_CELL * result.cells)
     caption = "No positions were given: linked cells are drawn close together."
-    return Layout(_linked_cells_together(result.cells, links), False, caption)
+    return Layout(_linked_cells_together(result.cells, links), None, caption)
 
 
 def _linked_cells_together(cells: int, links: Links) -> np.ndarray:
@@ -96,12 +106,17 @@ def _strip_order(places: np.ndarray) -> np.ndarray:
     return np.lexsort([places[:, 1], strip])
 
 
-def shrink_matrix(result: Result) -> Matrix:
-    """The matrix with no more rows than a figure has pixels, so that no strong pair drops out."""
+def shrink_matrix(result: Result, order: np.ndarray | None = None) -> Matrix:
+    """The matrix with no more rows than a figure has pixels, so that no strong pair drops out.
+
+    `order` lists the cells in the order of the rows and columns, if that is not the input's.
+    """
     block = -(-result.cells // MATRIX_SIDE)
     rows = []
     for first in range(0, result.cells, block):
-        band = result.strength[first : first + block].astype(np.float32)
+        part = slice(first, first + block)
+        band = result.strength[part] if order is None else result.strength[order[part]][:, order]
+        band = band.astype(np.float32)
         np.fill_diagonal(band[:, first:], np.nan)
         rows.append(np.fmax.reduce(band))
     values = np.fmax.reduceat(np.array(rows), np.arange(0, result.cells, block), axis=1)

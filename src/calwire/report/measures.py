@@ -50,6 +50,12 @@ def trust_figures(figures: Mapping[str, float | None]) -> Rows:
     ]
 
 
+def cell_label(name: str) -> str:
+    """The heading for a column of the table of cells."""
+    labels = {**activity.LABELS, "in_degree": "Expected inputs", "out_degree": "Expected outputs"}
+    return labels.get(name, name.replace("_", " ").capitalize() if len(name) > 1 else name)
+
+
 def marked(measures: Measures | None, mark: str, names: Sequence[str]) -> str:
     """The names of the cells that a boolean measure marks."""
     return named(np.flatnonzero(measures.cells.get(mark, []) if measures else []).tolist(), names)

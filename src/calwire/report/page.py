@@ -18,7 +18,8 @@ from calwire.core.overview import Overview
 from calwire.core.result import Result
 from calwire.report import firing as firing_words
 from calwire.report import measures, payload, summary, words
-from calwire.report.layout import group_by_label, lay_out, shrink_matrix
+from calwire.report.layout import lay_out, shrink_matrix
+from calwire.report.link_payload import network_data
 
 if TYPE_CHECKING:
     from calwire.analysis.evaluation import Evaluation
@@ -32,7 +33,6 @@ def render_report(result: Result, choice: LinkChoice, accuracy: Evaluation | Non
     choice = result.effective_choice(choice)
     links = result.chosen(choice)
     layout, matrix = lay_out(result), shrink_matrix(result)
-    drawn = layout.measured or not result.unresolved
     busiest = None
     if len(links) and not result.unresolved:
         busiest = int(np.bincount(np.concatenate([links.sources, links.targets])).argmax())
@@ -41,7 +41,7 @@ def render_report(result: Result, choice: LinkChoice, accuracy: Evaluation | Non
             result.activity, result.names, result.rate, result.excluded, busiest
         ),
         "firing": firing_words.firing_data(result.firing, result.activity),
-        "network": payload.network_data(result, choice, links, layout) if drawn else None,
+        "network": network_data(result, choice, links, layout),
         "matrix": payload.matrix_data(matrix),
         "roc": accuracy and payload.roc_data(accuracy),
     }
@@ -55,10 +55,8 @@ def render_report(result: Result, choice: LinkChoice, accuracy: Evaluation | Non
         choice=choice,
         links=links,
         layout=layout,
-        groups=group_by_label(result),
         matrix=matrix,
         accuracy=accuracy,
-        why_empty=summary.why_empty(result) if choice.fdr is not None and not len(links) else "",
         limits=summary.limits(result, links),
         methods=summary.methods_paragraph(result, choice, links),
         **_recording_facts(result.names, result.activity, result.notes, result.audit, result.excluded),

@@ -146,13 +146,6 @@ const selection = {
   });
   byId("previous-cell").onclick = () => selection.choose((shown + names.length - 1) % names.length);
   byId("next-cell").onclick = () => selection.choose((shown + 1) % names.length);
-  byId("find-cell").oninput = ({ target }) => {
-    const wanted = target.value.toLowerCase();
-    const exact = names.indexOf(target.value);
-    const cell = exact >= 0 ? exact : names.findIndex((name) => name.toLowerCase().includes(wanted));
-    target.classList.toggle("unknown", cell < 0);
-    if (cell >= 0) selection.choose(wanted ? cell : null);
-  };
 
   if (firing) {
 {% include "firing.js" %}

@@ -8,19 +8,21 @@ const COLOUR = Object.fromEntries(
 const PALETTES = {
   heat: [[0, 0, 4], [40, 17, 89], [114, 31, 129], [183, 55, 121], [241, 96, 93], [254, 175, 119], [252, 253, 191]],
   matrix: [[250, 252, 255], [190, 216, 236], [107, 174, 214], [33, 113, 181], [8, 48, 107]],
+  quantity: [[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [253, 231, 37]],
 };
 const NO_VALUE = [221, 227, 233];
 
 const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
-// Long names mostly differ at their ends.
-const nameTick = (name) => (name.length > 7 ? `\u2026${name.slice(-6)}` : name);
+const nameTick = (name) => DATA.activity.tickNames[DATA.activity.names.indexOf(name)];
 const grouped = (number) => number.toLocaleString("en-US");
+const indices = (count) => Array.from({ length: count }, (_, index) => index);
+const extremes = (values) => values.reduce(([low, high], value) => [value < low ? value : low, value > high ? value : high], [Infinity, -Infinity]);
 
 function unpack({ type, bytes }) {
   const text = atob(bytes);
   const raw = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) raw[i] = text.charCodeAt(i);
-  return new { u1: Uint8Array, u4: Uint32Array, f4: Float32Array }[type](raw.buffer);
+  return new { u1: Uint8Array, u2: Uint16Array, u4: Uint32Array, f4: Float32Array }[type](raw.buffer);
 }
 
 function element(tag, properties = {}, ...children) {
@@ -29,20 +31,26 @@ function element(tag, properties = {}, ...children) {
   return node;
 }
 
+const keyEntry = (colour, label) => element("span", { className: "key" }, element("i", { style: `background: ${colour}` }), label);
+
+function prepare(canvas, width, height, sharpness) {
+  Object.assign(canvas, { width: width * sharpness, height: height * sharpness });
+  const context = canvas.getContext("2d");
+  context.scale(sharpness, sharpness);
+  return Object.assign(context, { font: `12px ${STYLE.fontFamily}`, lineJoin: "round" });
+}
+
+const painters = new Map();
+
 // Keeps a canvas drawn by paint(context, width, height) at the screen's resolution. Returns its redraw.
 function figure(id, paint) {
   const canvas = byId(id);
   if (!canvas) return () => {};
   const redraw = () => {
     const { clientWidth: width, clientHeight: height } = canvas;
-    canvas.width = width * devicePixelRatio;
-    canvas.height = height * devicePixelRatio;
-    const context = canvas.getContext("2d");
-    context.scale(devicePixelRatio, devicePixelRatio);
-    context.font = `12px ${STYLE.fontFamily}`;
-    context.lineJoin = "round";
-    paint(context, width, height);
+    paint(prepare(canvas, width, height, devicePixelRatio), width, height);
   };
+  painters.set(canvas, paint);
   addEventListener("resize", redraw);
   addEventListener("DOMContentLoaded", redraw);
   return redraw;
@@ -59,15 +67,15 @@ function ticks([from, to], most, whole) {
 }
 
 // Draws two axes and returns the plot's box and its scales. x and y are ranges; `whole` names those that count cells,
-// whose ticks bear the cells' names.
-function axes(context, width, height, { x, y, xLabel = "", yLabel = "", whole = "" }) {
+// whose ticks bear the cells' names. `order` lists those cells, if they are not in the input's order.
+function axes(context, width, height, { x, y, xLabel = "", yLabel = "", whole = "", order }) {
   const left = 64, top = 8, right = width - 14, bottom = height - (xLabel ? 40 : 22);
   const plot = {
     left, top, right, bottom, width: right - left, height: bottom - top,
     x: (value) => left + ((value - x[0]) / (x[1] - x[0])) * (right - left),
     y: (value) => bottom - ((value - y[0]) / (y[1] - y[0])) * (bottom - top),
   };
-  const tickText = (axis, tick) => (whole.includes(axis) ? nameTick(DATA.activity.names[tick - 1]) : tick);
+  const tickText = (axis, tick) => (whole.includes(axis) ? DATA.activity.tickNames[order?.[tick - 1] ?? tick - 1] : tick);
   context.fillStyle = COLOUR.grey;
   context.fillRect(left - 1, top, 1, plot.height + 1);
   context.fillRect(left, bottom, plot.width, 1);
@@ -84,7 +92,7 @@ function axes(context, width, height, { x, y, xLabel = "", yLabel = "", whole = 
   context.textAlign = "right";
   for (const tick of ticks(y, clamp(plot.height / 22, 3, 8), whole.includes("y"))) {
     context.fillRect(left - 5, plot.y(tick) - 0.5, 4, 1);
-    context.fillText(tickText("y", tick), left - 8, plot.y(tick), 40);
+    context.fillText(tickText("y", tick), left - 8, plot.y(tick), 42);
   }
   return plot;
 }
@@ -136,7 +144,7 @@ function tooltip(id, describe) {
   byId(id).addEventListener("pointermove", (event) => {
     tip.textContent = describe(...pointer(event)) ?? "";
     tip.hidden = !tip.textContent;
-    Object.assign(tip.style, { left: `${event.clientX + 12}px`, top: `${event.clientY + 14}px` });
+    Object.assign(tip.style, { left: `${clamp(event.clientX + 12, 0, innerWidth - tip.offsetWidth - 20)}px`, top: `${event.clientY + 14}px` });
   });
   byId(id).addEventListener("pointerleave", () => (tip.hidden = true));
 }

@@ -1,43 +1,62 @@
-// The map of cells and links, its slider, and the list of a cell's partners.
-{
-  const MOST_ARROWS = 5000, MOST_LISTED = 200, STRONGEST_LISTED = 20, MOST_LABELS = 40, MARGIN = 26;
-  const { stops, strengthName, colours, about } = DATA.network;
-  const places = unpack(DATA.network.places);
+// The map of cells and links, and the list of a cell's partners.
+if (byId("map")) {
+  const MOST_ARROWS = 5000, STRONGEST_LISTED = 10, MOST_LABELS = 40, MARGIN = 30;
+  const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
   const inhibitoryCells = new Set(DATA.network.inhibitoryCells);
-  const cells = names.length;
-  const spans = [0, 1].map((axis) => 2 * places.reduce((most, value, i) => (i % 2 === axis ? Math.max(most, Math.abs(value)) : most), 0));
+  const map = byId("map"), cells = names.length;
   const view = { zoom: 1, x: 0, y: 0, scale: 1 };
   const [xs, ys, radii] = [0, 1, 2].map(() => new Float32Array(cells));
-  let stop = stops[DATA.network.start];
+  const { sources, targets } = excitatory;
+  const colouring = groupingMenu("colour-by", () => drawMap(), DATA.network.colouring);
+  const placing = groupingMenu("place-by", () => {
+    layOut();
+    moveView(1, 0, 0);
+  });
+  let places, spans, discs;
 
-  // Links are stored best first, so any stop of the slider is a first part of them.
-  const linkSet = (stored, wanted, strengthName) => {
-    const [sources, targets, strengths] = ["sources", "targets", "strengths"].map((name) => (stored ? unpack(stored[name]) : []));
-    const held = () => Math.min(wanted(), sources.length);
-    const where = (test) => {
-      const found = [];
-      for (let link = 0, count = held(); link < count; link++) if (test(link)) found.push(link);
-      return found;
-    };
-    const of = (ends) => where((link) => ends[link] === selection.cell);
-    return { sources, targets, strengths, strengthName, held, where, of };
+  // A disc of cells for each group, the discs on a ring. A quantity makes one disc, with the highest in its middle.
+  const discsOf = (grouping) => {
+    const members = new Map();
+    for (const cell of orderBy(grouping)) {
+      const title = grouping.groups ? grouping.groups[grouping.values[cell]] ?? "none" : "";
+      (members.get(title) ?? members.set(title, []).get(title)).push(cell);
+    }
+    const discs = [...members].map(([title, own]) => ({ title, own, radius: Math.sqrt(own.length) }));
+    const room = discs.map(({ radius }) => radius + 0.08 * Math.sqrt(cells));
+    const arcs = (ring) => room.map((radius) => 2 * Math.asin(radius / ring));
+    const total = (values) => values.reduce((sum, value) => sum + value);
+    let ring = extremes(room)[1], angle = 0;
+    while (total(arcs(ring)) > 2 * Math.PI) ring *= 1.03;
+    arcs(ring).forEach((arc, index, all) => {
+      const half = (Math.PI * arc) / total(all);
+      Object.assign(discs[index], { x: -ring * Math.cos(angle), y: -ring * Math.sin(angle) });
+      angle += half + (Math.PI * (all[index + 1] ?? 0)) / total(all);
+    });
+    return discs;
   };
-  const excitatory = linkSet(DATA.network, () => stop.count, strengthName);
-  const inhibitory = linkSet(DATA.network.inhibitory, () => stop.inhibitory, "probability");
-  const { sources, targets, held } = excitatory;
+
+  // Places are centred on 0, and at most 1 across.
+  const layOut = () => {
+    places = unpack(DATA.network.places);
+    discs = placing() ? discsOf(placing()) : [];
+    for (const { own, x, y } of discs) {
+      own.forEach((cell, i) => places.set([x + Math.sqrt(i + 0.5) * Math.cos(GOLDEN_ANGLE * i), y + Math.sqrt(i + 0.5) * Math.sin(GOLDEN_ANGLE * i)], 2 * cell));
+    }
+    const ends = [0, 1].map((axis) => extremes(places.filter((_, i) => i % 2 === axis)));
+    const widest = Math.max(...ends.map(([low, high]) => high - low));
+    places = places.map((value, i) => (value - (ends[i % 2][0] + ends[i % 2][1]) / 2) / widest);
+    spans = ends.map(([low, high]) => (high - low) / widest);
+  };
+  layOut();
 
   const placeCells = (width, height) => {
     view.scale = view.zoom * Math.min((width - 2 * MARGIN) / spans[0], (height - 2 * MARGIN) / spans[1]);
-    const degrees = new Uint32Array(cells);
-    for (let link = 0, count = held(); link < count; link++) {
-      degrees[sources[link]]++;
-      degrees[targets[link]]++;
-    }
-    const typical = clamp((0.1 * view.scale) / Math.sqrt(cells), 1.2, 7);
+    const meanDegree = (2 * (excitatory.held() + inhibitory.held())) / cells;
+    const typical = clamp((0.13 * view.scale) / Math.sqrt(cells), 1.2, 7);
     for (let cell = 0; cell < cells; cell++) {
       xs[cell] = width / 2 + (places[2 * cell] - view.x) * view.scale;
       ys[cell] = height / 2 + (places[2 * cell + 1] - view.y) * view.scale;
-      radii[cell] = typical * (held() ? Math.min(1.7, 0.55 + 0.45 * Math.sqrt((degrees[cell] * cells) / (2 * held()))) : 1);
+      radii[cell] = typical * (meanDegree ? Math.min(1.7, 0.55 + 0.45 * Math.sqrt(degrees[cell] / meanDegree)) : 1);
     }
   };
 
@@ -87,7 +106,7 @@
     Object.assign(context, { fillStyle: COLOUR.ink, strokeStyle: "#fff", lineWidth: 3, textAlign: "center" });
     const taken = [];
     for (const cell of labelled) {
-      const name = names[cell].length > 16 ? `${names[cell].slice(0, 15)}\u2026` : names[cell];
+      const name = DATA.activity.shortNames[cell];
       const x = xs[cell], y = ys[cell] - radii[cell] - 4, half = context.measureText(name).width / 2 + 1;
       if (taken.some((other) => Math.abs(other.x - x) < other.half + half && Math.abs(other.y - y) < 12)) continue;
       taken.push({ x, y, half });
@@ -96,21 +115,39 @@
     }
   };
 
+  const drawGuides = (context, width, height) => {
+    for (const { title, own } of discs.slice(0, MOST_LABELS)) {
+      const [left, right] = extremes(own.map((cell) => xs[cell])), [, bottom] = extremes(own.map((cell) => ys[cell]));
+      for (const paint of ["strokeText", "fillText"]) context[paint](title, (left + right) / 2, bottom + 20);
+    }
+    if (placing() || !DATA.network.span) return;
+    const perUnit = view.scale / DATA.network.span, length = ticks([0, width / 4 / perUnit], 3)[1];
+    context.textAlign = "left";
+    context.fillRect(10, height - 12, length * perUnit, 2);
+    for (const paint of ["strokeText", "fillText"]) context[paint](`${length} (positions' unit)`, 16 + length * perUnit, height - 7);
+  };
+
+  const placesCaption = () => {
+    if (!placing()) return DATA.network.placesCaption;
+    return placing().groups ? `Cells are grouped by ${placing().name}.` : `Cells of the highest ${placing().name} are in the middle.`;
+  };
+
   const drawMap = figure("map", (context, width, height) => {
     placeCells(width, height);
     const inView = (cell) => xs[cell] >= 0 && xs[cell] <= width && ys[cell] >= 0 && ys[cell] <= height;
     const visible = [...names.keys()].filter(inView);
     const inViewOf = (set) => set.where((link) => inView(set.sources[link]) && inView(set.targets[link]));
-    const drawnOf = (set) => (set.held() <= MOST_ARROWS ? set.where(() => true) : inViewOf(set).slice(0, MOST_ARROWS));
-    const candidates = inViewOf(excitatory), drawn = drawnOf(excitatory), bars = drawnOf(inhibitory);
+    const candidates = linkSets.map((set) => (set.held() <= MOST_ARROWS ? indices(set.held()) : inViewOf(set)));
+    const [drawn, bars] = candidates.map((links) => links.slice(0, MOST_ARROWS));
     const chosen = selection.cell, count = drawn.length + bars.length;
-    const alpha = Math.min(0.8, 0.6 * (300 / count) ** 0.6);
+    const { colours, key } = colourBy(chosen === null && colouring());
+    const alpha = Math.min(0.8, 0.6 * (300 / count) ** 0.6) * (colouring() ? 0.7 : 1);
     for (const [set, links, colour] of [[excitatory, drawn, COLOUR.blue], [inhibitory, bars, COLOUR.inhibitory]]) {
       if (chosen === null) drawArrows(context, set, links, colour, alpha, count < 200 ? 1.4 : 1);
       else drawArrows(context, set, links, COLOUR.grey, alpha / 2.5, 1);
     }
-    for (const cell of visible) drawCell(context, cell, chosen === null ? colours?.[cell] ?? COLOUR.ink : COLOUR.grey);
-    const labelled = visible.length <= MOST_LABELS ? visible : [];
+    for (const cell of visible) drawCell(context, cell, chosen === null ? colours[cell] : COLOUR.grey);
+    const labelled = visible.length <= MOST_LABELS ? [...visible] : [];
     if (chosen !== null) {
       for (const [set, near, far, colour] of [
         [excitatory, targets, sources, COLOUR.orange],
@@ -128,64 +165,73 @@
       labelled.unshift(chosen);
     }
     drawNames(context, labelled);
-    Object.assign(byId("map").dataset, { arrows: drawn.length, bars: bars.length });
+    drawGuides(context, width, height);
+    Object.assign(map.dataset, { arrows: drawn.length, bars: bars.length });
+    if (chosen !== null) key.push(keyEntry(COLOUR.ink, names[chosen]));
+    const arrows = chosen === null ? [[COLOUR.blue, "excitatory link (arrow)"]] : [[COLOUR.orange, "its inputs"], [COLOUR.blue, "its outputs"]];
+    byId("map-key").replaceChildren(...key, ...(drawn.length ? arrows.map((entry) => keyEntry(...entry)) : []));
     byId("map-note").textContent = [
-      held() ? "Larger cells have more links." : "",
-      drawn.length < candidates.length ? `Only the strongest ${grouped(drawn.length)} arrows in view are drawn; zoom in for more.` : "",
-      held() < stop.count ? `This page holds only the strongest ${grouped(held())} links, so a cell's lists may be incomplete.` : "",
+      placesCaption(),
+      count ? "Larger cells have more links." : "",
+      inhibitoryCells.size ? "Square cells are probably inhibitory." : "",
+      count < candidates[0].length + candidates[1].length ? `Only the strongest ${grouped(count)} links in view are drawn; zoom in for more.` : "",
+      document.querySelector(".held")?.textContent,
     ].join(" ");
   });
 
-  const linkTable = ({ strengths, strengthName }, links, columns, most) => {
+  const about = (cell) => {
+    const told = DATA.network.columns.filter(({ name, label }) => label || ["module", "assembly"].includes(name));
+    const facts = told.filter(({ values }) => values[cell] !== null).map(({ name, values }) => `${name}: ${values[cell]}`);
+    const chance = DATA.network.columns.find(({ name }) => name === "inhibitory_probability")?.values[cell] ?? null;
+    return [...facts, ...(chance === null ? [] : [`chance of being inhibitory: ${Math.round(100 * chance)}%`])].join("; ");
+  };
+
+  const linkTable = ({ strengths, strengthName }, links, columns) => {
     if (!links.length) return element("p", { className: "aside" }, "None.");
-    const button = (cell) => element("button", { onclick: () => selection.choose(cell) }, names[cell]);
+    const button = (cell) =>
+      element("button", { className: "plain", title: names[cell], onclick: () => selection.choose(cell) }, DATA.activity.shortNames[cell]);
     const row = (tag, items) => element("tr", {}, ...items.map((item) => element(tag, {}, item)));
-    const strength = (link) => (strengthName === "probability" ? strengths[link].toFixed(3) : strengths[link].toPrecision(3));
-    const rows = links.slice(0, most).map((link) =>
-      row("td", [...Object.values(columns).map((ends) => button(ends[link])), strength(link)])
-    );
+    const rows = links.map((link) => row("td", [...Object.values(columns).map((ends) => button(ends[link])), strengthText(strengthName, strengths[link])]));
     return element("table", {}, row("th", [...Object.keys(columns), strengthName]), ...rows);
   };
 
-  const listPartners = () => {
-    const strongest = (set, title) => [
-      element("h3", {}, title),
-      linkTable(set, set.where((link) => link < STRONGEST_LISTED), { source: set.sources, target: set.targets }, STRONGEST_LISTED),
-    ];
-    const part = (set, className, title, links, columns) => [
-      element("h3", { className }, `${title}: ${grouped(links.length)}${links.length > MOST_LISTED ? ` (${MOST_LISTED} listed)` : ""}`),
-      linkTable(set, links, columns, MOST_LISTED),
-    ];
-    const ifInhibition = (...parts) => (inhibitory.held() ? parts.flat() : []);
-    if (selection.cell === null) {
-      return [...strongest(excitatory, "Strongest links"), ...ifInhibition(strongest(inhibitory, "Strongest inhibitory links"))];
-    }
+  const strongestLinks = () => [
+    element("a", { href: "#link-list" }, "Table of all chosen links"),
+    ...linkSets.filter((set) => set.held()).flatMap((set) => [
+      element("h3", {}, `Strongest ${set.kind} links`),
+      linkTable(set, indices(Math.min(set.held(), STRONGEST_LISTED)), { source: set.sources, target: set.targets }),
+    ]),
+  ];
+
+  // Each list folds, so that a long one hides none of the others.
+  const partners = () => {
+    const lists = [
+      [excitatory, "inputs", "Inputs", excitatory.of(targets), { source: sources }],
+      [excitatory, "outputs", "Outputs", excitatory.of(sources), { target: targets }],
+      [inhibitory, "inhibitory", "Inhibited by", inhibitory.of(inhibitory.targets), { source: inhibitory.sources }],
+      [inhibitory, "inhibitory", "Inhibits", inhibitory.of(inhibitory.sources), { target: inhibitory.targets }],
+    ].slice(0, inhibitory.held() ? 4 : 2);
+    const room = lists.length > 2 ? 4 : 8;
     return [
       element("h3", {}, `Cell ${names[selection.cell]}`),
-      element("p", { className: "aside" }, about[selection.cell]),
-      element("button", { className: "back", onclick: () => selection.choose(null) }, "Show all links"),
-      ...part(excitatory, "inputs", "Inputs", excitatory.of(targets), { source: sources }),
-      ...part(excitatory, "outputs", "Outputs", excitatory.of(sources), { target: targets }),
-      ...ifInhibition(
-        part(inhibitory, "inhibitory", "Inhibited by", inhibitory.of(inhibitory.targets), { source: inhibitory.sources }),
-        part(inhibitory, "inhibitory", "Inhibits", inhibitory.of(inhibitory.sources), { target: inhibitory.targets })
-      ),
+      element("p", { className: "aside" }, about(selection.cell)),
+      element("button", { className: "plain", onclick: () => selection.choose(null) }, "Show all links"),
+      ...lists.flatMap(([set, className, title, links, columns]) => {
+        const rest = links.slice(room);
+        const more = rest.length && element("details", {}, element("summary", {}, `${grouped(rest.length)} more`), linkTable(set, rest, columns));
+        return [element("h3", { className }, `${title}: ${grouped(links.length)}`), linkTable(set, links.slice(0, room), columns), more || ""];
+      }),
     ];
   };
 
   const describe = () => {
-    if (!byId("level")) return;
-    byId("level").ariaValueText = byId("level-label").textContent = stop.label;
-    byId("level-text").textContent = stop.text;
-    byId("partners").replaceChildren(...listPartners());
+    byId("partners")?.replaceChildren(...(selection.cell === null ? strongestLinks() : partners()));
+    byId("partners")?.scrollTo(0, 0);
   };
   describe();
-  selection.listeners.push(describe, drawMap);
-  byId("level")?.addEventListener("input", ({ target }) => {
-    stop = stops[target.value];
-    describe();
-    drawMap();
-  });
+  choice.listeners.push(describe, layOut, drawMap);
+  selection.listeners.push(describe, (cell) => (cell === null || isInView(cell) ? drawMap() : zoomBy(1)));
+  addEventListener("beforeprint", () => byId("partners")?.querySelectorAll("details").forEach((list) => (list.open = true)));
 
   const cellNear = (x, y) => {
     let nearest = null, least = 14 ** 2;
@@ -196,6 +242,7 @@
     return nearest;
   };
 
+  const isInView = (cell) => xs[cell] >= 0 && xs[cell] <= map.clientWidth && ys[cell] >= 0 && ys[cell] <= map.clientHeight;
   const moveView = (zoom, x, y) => {
     view.zoom = clamp(zoom, 1, 64);
     const reach = view.zoom > 1 ? 0.5 : 0;
@@ -209,7 +256,6 @@
   byId("zoom-in").onclick = () => zoomBy(2);
   byId("zoom-out").onclick = () => zoomBy(0.5);
 
-  const map = byId("map");
   let dragged = 0;
   map.onpointerdown = () => (dragged = 0);
   map.onpointermove = (event) => {
@@ -221,6 +267,6 @@
   tooltip("map", (x, y) => {
     const cell = cellNear(x, y);
     map.style.cursor = cell !== null ? "pointer" : view.zoom > 1 ? "grab" : "";
-    if (cell !== null) return `Cell ${names[cell]}${about[cell] && ` (${about[cell]})`}`;
+    if (cell !== null) return `Cell ${names[cell]}${about(cell) && ` (${about(cell)})`}`;
   });
 }
