@@ -92,7 +92,8 @@ def test_exports_and_evaluation(result):
 def test_figure_marks_inhibition_and_labels(result):
     figure = calwire.figures.network(result)
     key = [text.get_text() for text in figure.axes[0].get_legend().texts]
-    assert key == ["excitatory", "inhibitory", "probably inhibitory", "type: =PV", "type: E"]
+    assert key[:4] == ["excitatory", "inhibitory", "probably inhibitory", "excluded"]
+    assert key[4:] == ["type: =PV", "type: E", "type: none"]
     assert len(figure.axes[0].collections[2].get_segments()) == len(INHIBITORY)
     figure.savefig("network.png", dpi=30)
 
