@@ -11,12 +11,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from calwire import __version__
 from calwire.core.findings import Finding
+from calwire.core.firing import Firing
 from calwire.core.links import LinkChoice
 from calwire.core.measures import Measures
 from calwire.core.overview import Overview
 from calwire.core.result import Result
+from calwire.report import firing as firing_words
 from calwire.report import measures, payload, summary, words
-from calwire.report.layout import group_by_label, lay_out, shrink_matrix
+from calwire.report.layout import lay_out, shrink_matrix
+from calwire.report.link_payload import network_data
 
 if TYPE_CHECKING:
     from calwire.analysis.evaluation import Evaluation
@@ -30,7 +33,6 @@ def render_report(result: Result, choice: LinkChoice, accuracy: Evaluation | Non
     choice = result.effective_choice(choice)
     links = result.chosen(choice)
     layout, matrix = lay_out(result), shrink_matrix(result)
-    drawn = layout.measured or not result.unresolved
     busiest = None
     if len(links) and not result.unresolved:
         busiest = int(np.bincount(np.concatenate([links.sources, links.targets])).argmax())
@@ -38,7 +40,8 @@ def render_report(result: Result, choice: LinkChoice, accuracy: Evaluation | Non
         "activity": payload.activity_data(
             result.activity, result.names, result.rate, result.excluded, busiest
         ),
-        "network": payload.network_data(result, choice, links, layout) if drawn else None,
+        "firing": firing_words.firing_data(result.firing, result.activity),
+        "network": network_data(result, choice, links, layout),
         "matrix": payload.matrix_data(matrix),
         "roc": accuracy and payload.roc_data(accuracy),
     }
@@ -48,13 +51,12 @@ def render_report(result: Result, choice: LinkChoice, accuracy: Evaluation | Non
         subject=words.subject(result),
         data=data,
         result=result,
+        firing=result.firing,
         choice=choice,
         links=links,
         layout=layout,
-        groups=group_by_label(result),
         matrix=matrix,
         accuracy=accuracy,
-        why_empty=summary.why_empty(result) if choice.fdr is not None and not len(links) else "",
         limits=summary.limits(result, links),
         methods=summary.methods_paragraph(result, choice, links),
         **_recording_facts(result.names, result.activity, result.notes, result.audit, result.excluded),
@@ -72,19 +74,27 @@ def render_exploration(
     excluded: Mapping[int, str] | None = None,
     cell: str | None = None,
     measured: Measures | None = None,
+    firing: Firing | None = None,
+    causes: Sequence[str] = (),
 ) -> str:
     """The page for a recording before any inference.
 
     `names` and `activity` cover every cell of the input, excluded ones too. `cell` is shown first.
+    `causes` are the reasons why the wiring cannot be resolved.
     """
     excluded = excluded or {}
     shown = None if cell is None else list(names).index(cell)
     return render(
         "exploration.html",
         name=name or "Recording",
-        subject=f"{words.extent(len(names), len(activity.population), rate)}.",
-        data={"activity": payload.activity_data(activity, names, rate, excluded, shown)},
-        names=names,
+        subject=f"{words.analysed(activity, rate)}.",
+        data={
+            "activity": payload.activity_data(activity, names, rate, excluded, shown),
+            "firing": firing_words.firing_data(firing, activity),
+        },
+        firing=firing,
+        causes=causes,
+        methods=summary.recording_methods(activity, rate, audit, excluded, firing),
         measured=measured,
         limits=summary.recording_limits(activity, audit, excluded),
         **_recording_facts(names, activity, notes, audit, excluded),
@@ -103,7 +113,7 @@ def _templates() -> Environment:
         autoescape=True,
         undefined=StrictUndefined,
     )
-    templates.globals.update(version=__version__, words=words, measures=measures)
+    templates.globals.update(version=__version__, words=words, measures=measures, firing_words=firing_words)
     return templates
 
 
@@ -120,6 +130,7 @@ def _recording_facts(
     for cell, reason in sorted(excluded.items()):
         names_by_reason.setdefault(reason, []).append(names[cell])
     return {
+        "names": names,
         "activity": activity,
         "notes": [note for note in notes if note not in told],
         "audit": sorted(audit, key=lambda finding: STATUS_ORDER.index(finding.status)),

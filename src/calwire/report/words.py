@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from math import isnan
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from calwire.core.links import LinkChoice, Links
+from calwire.core.overview import Overview
 from calwire.core.result import Result
 
 if TYPE_CHECKING:
@@ -26,9 +27,25 @@ def verdict(result: Result, choice: LinkChoice) -> str:
     return found(result.chosen(choice), choice.fdr)
 
 
+def causes(result: Result) -> list[str]:
+    """Why the wiring cannot be resolved, a line for each cause; nothing if it can be."""
+    return (result.causes or [result.unresolved]) if result.unresolved else []
+
+
+def prospect(causes: Sequence[str]) -> str:
+    """The verdict on the wiring, before any inference."""
+    if causes:
+        return "The wiring cannot be resolved, so calwire infer will call no links."
+    return "Nothing rules out inferring the wiring. Whether any link shows, calwire infer will tell."
+
+
 def inhibition(result: Result, choice: LinkChoice) -> str:
     """The inhibitory links and cells that were found; nothing if there is no estimate of them."""
-    links = result.inhibitory_beside(choice)
+    return inhibition_found(result, choice, result.inhibitory_beside(choice))
+
+
+def inhibition_found(result: Result, choice: LinkChoice, links: Links | None) -> str:
+    """The same, for inhibitory links that are already chosen."""
     if links is None or result.unresolved:
         return ""
     text = "No inhibitory link is probable enough to be called. Inhibition is harder to see than excitation."
@@ -91,7 +108,15 @@ def extent(cells: int, frames: int, rate: float) -> str:
 
 def subject(result: Result) -> str:
     """What was analysed, and by which method."""
-    return f"{extent(result.cells, len(result.activity.population), result.rate)}; method: {result.method}."
+    return f"{analysed(result.activity, result.rate)}; method: {result.method}."
+
+
+def analysed(activity: Overview, rate: float) -> str:
+    """The recording's size, and how much of it was used where that differs."""
+    frames, used = len(activity.population), duration(np.count_nonzero(~activity.gaps) / rate)
+    return extent(len(activity.heat), frames, rate) + f", of which {used} were used" * (
+        used != duration(frames / rate)
+    )
 
 
 def accuracy(evaluation: Evaluation) -> str:
