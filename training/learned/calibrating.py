@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from calwire.methods.learned.calibration import cell_features, corrections, piecewise_linear, summary
+from calwire.methods.learned.calibration import KNEE, cell_features, corrections, piecewise_linear, summary
 from calwire.methods.learned.network import Weights
 from calwire.methods.learned.pair_features import KINDS
 from calwire.methods.learned.rounds import ROUNDS
@@ -18,6 +18,8 @@ from training.learned.store import Arrays, Store
 
 _LOGITS = np.arange(-14, 12.1, 0.25)
 _RIDGE = 1.0
+# A likely link that is false counts this many times, since users' recordings differ from the training's.
+_FALSE_LINK_COST = 1.4
 
 
 def _final_logits(store: Store, item: str) -> np.ndarray:
@@ -42,29 +44,42 @@ def calibrated_logits(store: Store, item: str, weights: Weights) -> np.ndarray:
     return piecewise_linear(_final_logits(store, item), found[:, None])
 
 
-def calibrate(store: Store, items: Sequence[str]) -> None:
-    tallies = [store.read("tallies", item) for item in items]
-    summaries, pairs, links = (
-        np.array([each[name] for each in tallies]) for name in ("summary", "pairs", "links")
-    )
+def fit_correction(summaries: np.ndarray, pairs: np.ndarray, links: np.ndarray) -> Weights:
+    """From each recording's summary, and its tallies as (recordings, kind, log-odds)."""
     mean, spread = summaries.mean(axis=0), summaries.std(axis=0) + 0.05
-    inputs = np.column_stack([np.ones(len(items)), (summaries - mean) / spread])
+    inputs = np.column_stack([np.ones(len(summaries)), (summaries - mean) / spread])
+    sides = np.array([(_LOGITS - KNEE).clip(max=0), (_LOGITS - KNEE).clip(min=0)])
+    caution = 1 + (_FALSE_LINK_COST - 1) * expit(2 * _LOGITS)
 
     def fitted(kind: int) -> np.ndarray:
         # The pairs of one recording err together, so each recording counts about once.
         shares = 1 / (pairs[:, kind] @ expit(_LOGITS) + 3 * np.sqrt(pairs[:, kind].sum(axis=1)) + 50)
+        true = shares[:, None] * links[:, kind]
+        total = true + shares[:, None] * caution * (pairs[:, kind] - links[:, kind])
 
-        def loss(flat: np.ndarray) -> float:
-            logits = piecewise_linear(_LOGITS, inputs @ flat.reshape(-1, 3))
-            errors = pairs[:, kind] * np.logaddexp(0, logits) - links[:, kind] * logits
-            return shares @ errors.sum(axis=1) + _RIDGE * flat[3:] @ flat[3:]
+        def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+            correction, penalised = inputs @ flat.reshape(-1, 3), np.append(np.zeros(3), flat[3:])
+            logits = piecewise_linear(_LOGITS, correction)
+            errors = total * expit(logits) - true
+            slopes = np.column_stack(
+                [errors.sum(axis=1), errors @ sides.T * np.exp(correction[:, 1:] / 2) / 2]
+            )
+            value = np.sum(total * np.logaddexp(0, logits) - true * logits) + _RIDGE * penalised @ penalised
+            return value, (inputs.T @ slopes).ravel() + 2 * _RIDGE * penalised
 
-        return minimize(loss, np.zeros(3 * inputs.shape[1])).x.reshape(-1, 3)
+        return minimize(loss, np.zeros(3 * inputs.shape[1]), jac=True, method="L-BFGS-B").x.reshape(-1, 3)
 
     fit = np.hstack([fitted(kind) for kind in KINDS])
     slopes = fit[1:] / spread[:, None]
     least, most = np.quantile(summaries, [0.002, 0.998], axis=0)
-    weights = {"slopes": slopes, "intercepts": fit[0] - mean @ slopes, "least": least, "most": most}
+    return {"slopes": slopes, "intercepts": fit[0] - mean @ slopes, "least": least, "most": most}
+
+
+def calibrate(store: Store, items: Sequence[str]) -> None:
+    tallies = [store.read("tallies", item) for item in items]
+    weights = fit_correction(
+        *(np.array([each[name] for each in tallies]) for name in ("summary", "pairs", "links"))
+    )
     weights["cell_type"] = _fit_cell_type(store, items, weights)
     store.write(
         "weights", "calibration", {name: values.astype(np.float32) for name, values in weights.items()}

@@ -250,7 +250,7 @@ def _fit_covariates(
         return []
     responses = Responses(design)
     fits = responses.coefficients(responses.project(spikes.T.tocsr()[valid]))
-    return [(valid[fold], design[fold], fit) for fold, fit in zip(responses._frames, fits, strict=True)]
+    return [(valid[fold], design[fold], fit) for fold, fit in zip(responses.frames, fits, strict=True)]
 
 
 def _by_cell(cells: np.ndarray) -> list[tuple[int, np.ndarray]]:

@@ -2,25 +2,19 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
-
 import numpy as np
 
 from calwire.core.recording import Recording
-from calwire.methods.learned import MOST_FRAMES_WHOLE
-from calwire.methods.resolvable import extent_problems, measure_transients, over_pieces, transient_causes
-from calwire.signals.conditioning import condition
+from calwire.methods.resolvable import extent_problems, transient_causes
 
 NAMES_LISTED = 12
 
 
 def wiring_causes(recording: Recording) -> dict[str, str]:
     """Each reason for which the default method declines an audited recording, and the same with its cells."""
-    valid = np.flatnonzero(recording.valid)
-    count = -(-len(valid) // MOST_FRAMES_WHOLE)
-    edges = [0, *(int(valid[piece * len(valid) // count]) for piece in range(1, count)), recording.frames]
-    pieces = [recording.cut(*ends) for ends in pairwise(edges)] if count > 1 else [recording]
-    transients = over_pieces([measure_transients(condition(piece)) for piece in pieces])
+    from calwire.methods.learned.spike_estimates import Pieces
+
+    transients = Pieces(recording).transients
     return {problem: problem for problem in extent_problems(recording)} | {
         problem: f"{problem} {_concerning(np.flatnonzero(cells), recording.names)}"
         for problem, cells in transient_causes(transients).items()

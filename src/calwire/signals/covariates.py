@@ -52,8 +52,8 @@ class Responses:
         # Blocks are dealt out at random, as a regular pattern could lock on to a periodic stimulus.
         blocks = np.random.default_rng(0).integers(_FOLDS, size=design.shape[0] // _FRAMES_PER_BLOCK + 1)
         fold = blocks[np.arange(design.shape[0]) // _FRAMES_PER_BLOCK]
-        self._frames = [np.flatnonzero(fold == each) for each in range(_FOLDS)]
-        self._designs = [design[frames].T.tocsr() for frames in self._frames]
+        self.frames = [np.flatnonzero(fold == each) for each in range(_FOLDS)]
+        self._designs = [design[frames].T.tocsr() for frames in self.frames]
         squares = [(part @ part.T).toarray().astype(float) for part in self._designs]
         total = sum(squares) + _RIDGE * np.eye(design.shape[1])
         self._factors = [cho_factor(total - own) for own in squares]
@@ -61,7 +61,7 @@ class Responses:
     def project(self, activity: sparse.csr_array) -> np.ndarray:
         """The sums of each term times a (frames, cells) array, as (folds, terms, cells)."""
         return np.array(
-            [(part @ activity[at]).toarray() for part, at in zip(self._designs, self._frames, strict=True)]
+            [(part @ activity[at]).toarray() for part, at in zip(self._designs, self.frames, strict=True)]
         )
 
     def coefficients(self, projected: np.ndarray) -> np.ndarray:

@@ -1,12 +1,10 @@
 """The last correction of the log-odds, which keeps their order, and each cell's chance of being inhibitory.
 
 The correction sets each recording's own density of links, and how far its log-odds can be trusted. It is
-fitted on cultures that the pair networks never saw. Those are few, so it is a small function of a few numbers.
+fitted on cultures that the pair networks never saw. Those are few, so it is linear in a few numbers.
 """
 
 from __future__ import annotations
-
-from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -14,8 +12,10 @@ from scipy.special import expit
 from calwire.methods.learned.network import Weights
 from calwire.methods.learned.pair_features import EXCITATORY, INHIBITORY, KINDS, PairFeatures
 
-_KNEE = -1.0
+KNEE = -1.0
 _RECORDING_FEATURES = ("log cells", "log rate", "log frames", "log cells for each one in the tile")
+# Sure links a cell. With fewer, a recording may have no links at all, so the correction may bend there.
+_FEW_SURE_LINKS = (0.03, 0.3)
 
 
 def summary(logits: np.ndarray, measured: list[PairFeatures]) -> np.ndarray:
@@ -23,20 +23,16 @@ def summary(logits: np.ndarray, measured: list[PairFeatures]) -> np.ndarray:
     numbers = [measured[0].named("whole", name) for name in _RECORDING_FEATURES]
     for links in expit(logits):
         total, cells = links.sum(), len(links)
-        numbers += [np.log(total / cells + 0.05), np.sqrt((links**2).sum() / (total + 1))]
-        numbers.append(np.log((links**4).sum() / cells + 0.003))
+        sure = np.log((links**4).sum() / cells + 0.003)
+        numbers += [np.log(total / cells + 0.05), np.sqrt((links**2).sum() / (total + 1)), sure]
+        numbers += [min(sure - np.log(few), 0) for few in _FEW_SURE_LINKS]
     return np.array(numbers, float)
 
 
-def piecewise_linear(logits: Any, correction: Any) -> Any:
+def piecewise_linear(logits: np.ndarray, correction: np.ndarray) -> np.ndarray:
     """The correction's last axis holds a shift, and twice the log of the slope on each side of a knee."""
-    offset, slopes = logits - _KNEE, np.e ** (correction[..., 1:] / 2)
-    return (
-        _KNEE
-        + correction[..., :1]
-        + slopes[..., :1] * offset.clip(max=0)
-        + slopes[..., 1:] * offset.clip(min=0)
-    )
+    offset, slopes = logits - KNEE, np.exp(correction[..., 1:] / 2)
+    return KNEE + correction[..., :1] + np.where(offset < 0, slopes[..., :1], slopes[..., 1:]) * offset
 
 
 def corrections(summaries: np.ndarray, weights: Weights) -> np.ndarray:

@@ -38,7 +38,7 @@ def estimate(activity: Activity) -> Estimate:
         "rise_seconds": pieces.transients.rise,
         "decay_seconds": pieces.decay_seconds,
         "bleaching": pieces.bleaching,
-        "inactive_cells": int(np.sum(~active)),
+        "cells_without_clear_spikes": int(np.sum(~active)),
         **({"scattered_light": float(estimates.crosstalk.sum() / trains.cells)} if unmixes else {}),
         "spikes_per_second": float(trains.population_rate[trains.usable].mean() * trains.rate),
     }
