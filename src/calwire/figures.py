@@ -19,8 +19,22 @@ from calwire.errors import InputError
 from calwire.inference.evaluation import evaluate
 from calwire.report import accuracy_figures, activity_figures, link_figure, network_figures
 from calwire.report.comparison_figures import comparison
+from calwire.report.firing_figures import burst_intervals, coactivity, raster, stacked_traces, time_course
 
-__all__ = ["activity", "comparison", "link", "matrix", "network", "roc", "trace"]
+__all__ = [
+    "activity",
+    "burst_intervals",
+    "coactivity",
+    "comparison",
+    "link",
+    "matrix",
+    "network",
+    "raster",
+    "roc",
+    "stacked_traces",
+    "time_course",
+    "trace",
+]
 
 
 def network(

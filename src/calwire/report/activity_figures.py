@@ -53,7 +53,7 @@ def stored_trace(overview: Overview, rate: float, cell: int, name: str, ax: Axes
         figure, panels = new_figure(10, 4.8, rows=2)
     for axes, (times, values, kind) in zip(panels, curves, strict=True):
         axes.plot(times / rate, values, color=INK, linewidth=0.6)
-        _shade_frames(axes, overview, rate, legend=axes is panels[0])
+        shade_frames(axes, overview, rate, legend=axes is panels[0])
         axes.set_xlim(times[0] / rate, times[-1] / rate)
         label(axes, f"Cell {name}: {kind}", "Time (s)", "Fluorescence")
     return figure
@@ -83,7 +83,7 @@ def heat(overview: Overview, rate: float, names: Sequence[str] = (), ax: Axes | 
         figure, (mean, axes) = new_figure(10, 5.2, rows=2, height_ratios=(1, 3.5), sharex=True)
         figure.set_dpi(max(160, len(rows) / HEAT_INCHES))  # a pixel for every row and column
         _plot_envelope(mean, overview.population, rate, INK)
-        _shade_frames(mean, overview, rate)
+        shade_frames(mean, overview, rate)
         label(mean, "Fluorescence of every cell, scaled to its own range", y="Mean over cells")
     else:
         figure, axes = figure_for(ax, 10, 4)
@@ -99,7 +99,7 @@ def heat(overview: Overview, rate: float, names: Sequence[str] = (), ax: Axes | 
     return figure
 
 
-def _shade_frames(axes: Axes, overview: Overview, rate: float, legend: bool = True) -> None:
+def shade_frames(axes: Axes, overview: Overview, rate: float, legend: bool = True) -> None:
     for mask, colour, name in ((overview.burst_frames, AMBER, "bursts"), (overview.gaps, GREY, "left out")):
         if mask.any():
             spans = [(first / rate, (after - first) / rate) for first, after in stretches(mask)]

@@ -81,7 +81,7 @@ def _explore(recording: Recording, folder: Path, name: str, look: Look, overwrit
     counts = np.bincount(firing.events["cell"].to_numpy(), minlength=recording.cells)[audited.kept]
     shown = int(np.argsort(counts)[usable.cells // 2]) if look.cell is None else usable.names.index(look.cell)
     overview = overview_of(recording, classical, usable.valid, firing)
-    figures = _figures(audited, shown, firing, overview, classical if look.options else None)
+    figures = _figures(recording.names, audited, shown, firing, overview, classical if look.options else None)
     page = render_exploration(
         name=name,
         names=recording.names,
@@ -138,16 +138,21 @@ def _classical_lines(classical: Activity) -> list[str]:
 
 
 def _figures(
-    audited: Audited, shown: int, firing: Firing, overview: Overview, classical: Activity | None
+    names: list[str],
+    audited: Audited,
+    shown: int,
+    firing: Firing,
+    overview: Overview,
+    classical: Activity | None,
 ) -> dict[str, Figure]:
-    """`shown` counts among the usable cells."""
+    """`names` are those of every cell, while `shown` counts among the usable cells."""
     usable = audited.recording
     values, name, rate = usable.traces[:, shown], usable.names[shown], usable.rate
     onsets = firing.frames_at(firing.events.filter(cell=int(audited.kept[shown]))["onset"])
     figures = {
         "trace": activity_figures.trace(values, onsets, rate, name, "event"),
         "population": activity_figures.population(overview.population, overview.burst_frames, rate, "bursts"),
-        "heatmap": activity_figures.heat(overview, rate),
+        "heatmap": activity_figures.heat(overview, rate, names),
     }
     if classical is not None:
         spikes, masked = classical.spikes[:, [shown]].nonzero()[0], usable.valid & ~classical.quiet
