@@ -106,14 +106,17 @@ if (coactive) {
   const shades = unpack(coactive.levels);
   const colours = [NO_VALUE, ...colourTable(PALETTES.matrix).slice(1)];
   const image = raster(cells.length, cells.length, (row, column) => shades[row * cells.length + column], colours);
+  let matrixPlot;
   figure("coactivity-matrix", (context, width, height) => {
+    const [x, y] = [[0.5, cells.length + 0.5], [cells.length + 0.5, 0.5]];
+    const plot = (matrixPlot = axes(context, width, height, { x, y, xLabel: "Cell", yLabel: "Cell", whole: "xy", order: cells }));
     context.imageSmoothingEnabled = false;
-    context.drawImage(image, 0, 0, cells.length, cells.length, 0, 0, width, height);
+    context.drawImage(image, 0, 0, cells.length, cells.length, plot.left, plot.top, plot.width, plot.height);
   });
   tooltip("coactivity-matrix", (x, y) => {
-    const { clientWidth: side } = byId("coactivity-matrix");
-    const nameAt = (place) => names[cells[clamp(Math.floor((place / side) * cells.length), 0, cells.length - 1)]];
-    return `Cells ${nameAt(y)} and ${nameAt(x)}`;
+    const { left, top, width, height } = matrixPlot;
+    const nameAt = (share) => names[cells[clamp(Math.floor(share * cells.length), 0, cells.length - 1)]];
+    return `Cells ${nameAt((y - top) / height)} and ${nameAt((x - left) / width)}`;
   });
   figure("assembly-raster", (context, width, height) => {
     const grid = markGrid(coactive.activations);
