@@ -192,14 +192,14 @@ def _from_list(
         for column in columns[:2] if None in places_of(labels.to_list(), names or ()) else ():
             numbers_in(table, column)  # names the line of a mistyped number
     known = names or ()
-    if known and all("name" in words.words_in(column) for column in columns[:2]):
+    if known and all("name" in words_in(column) for column in columns[:2]):
         numbers = numbers or "names"
     places = _places(labels.to_list(), known, numbers)[ends.cast(pl.Enum(labels)).to_physical().to_numpy()]
     sources, targets = places.reshape(2, -1)
     between_cells = sources != targets
     lists_tested = bool((weights[between_cells] == 0).any())
     # A list of pairs to test may be filled in only in part, and so far with nothing but links.
-    lists_tested |= bool(np.isnan(weights).any() and links.PRESENCE & set(words.words_in(columns[-1])))
+    lists_tested |= bool(np.isnan(weights).any() and links.PRESENCE & set(words_in(columns[-1])))
     highest = int(places.max()) + 1
     cells = cells or highest
     if highest > cells or (not lists_tested and all(map(_is_number, labels))):
