@@ -47,6 +47,7 @@ function figure(id, paint) {
   const canvas = byId(id);
   if (!canvas) return () => {};
   const redraw = () => {
+    if (matchMedia("print").matches) return; // on paper, the picture that was on screen is scaled to fit
     const { clientWidth: width, clientHeight: height } = canvas;
     paint(prepare(canvas, width, height, devicePixelRatio), width, height);
   };
