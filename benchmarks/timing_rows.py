@@ -12,7 +12,7 @@ from pathlib import Path
 import chromium
 import numpy as np
 import timing_peers as peers
-from timing_inputs import RATE, AR_COEFFICIENT, TRACES, Case
+from timing_inputs import AR_COEFFICIENT, RATE, TRACES, Case
 
 import calwire
 from calwire.analysis.activity import measure_activity

@@ -61,7 +61,7 @@ def test_a_window_holds_block_means_up_to_a_common_scale(planted):
 
 @pytest.fixture
 def busy(rng):
-    """Dense channels of six cells as (cell, frame, channel), the same as SpikeTrains, and link probabilities."""
+    """Six cells' channels as (cell, frame, channel), the same as SpikeTrains, and link probabilities."""
     present = rng.random((6, 4000)) < 0.15
     present[:, :10] = present[:, -10:] = False
     dense = (rng.uniform(0.3, 1, (6, 4000, 4)) * [3, 1, 1, 0.3] * present[..., None]).astype(np.float32)

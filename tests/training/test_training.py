@@ -63,7 +63,7 @@ def test_a_run_resumes_only_with_its_own_seed(run):
     before = (folder / "weights" / "pairs-3.npz").stat().st_mtime_ns
     training.main(command)
     assert (folder / "weights" / "pairs-3.npz").stat().st_mtime_ns == before
-    with pytest.raises(SystemExit, match="other settings .seed"):
+    with pytest.raises(SystemExit, match=r"other settings \(seed"):
         training.main([*command, "--seed", "1"])
 
 

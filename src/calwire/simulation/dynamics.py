@@ -6,6 +6,7 @@ its charge arrived at once. Times are seconds.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -16,7 +17,7 @@ from calwire._runtime.progress import track
 from calwire.simulation import stepping
 
 # The challenge's alpha current of 2 ms, peaking at 1 pA, on a cell of 1 pF with a threshold of 20 mV.
-WEIGHT_PER_PICOAMPERE = np.e * 2 / 20
+WEIGHT_PER_PICOAMPERE = math.e * 2 / 20
 DRIVE_BIN = 0.01
 _BINS_PER_CHUNK = 2000
 _LOTTERY_TICKETS_PER_CELL = 32

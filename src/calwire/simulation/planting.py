@@ -172,7 +172,7 @@ def _propagate(
         strength = 1 - used[source] * np.exp((last_spike[source] - now) / _RECOVERY_SECONDS)
         used[source], last_spike[source] = 1 - strength * (1 - depression), now
         for link in range(first_link[source], first_link[source + 1]):
-            target, weight = np.int64(targets[link]), weights[link] * strength
+            target, weight = int(targets[link]), weights[link] * strength
             if weight < 0:
                 left = np.exp((inhibited_at[target] - now) / inhibitory_decay)
                 inhibition[target], inhibited_at[target] = inhibition[target] * left - weight, now

@@ -25,7 +25,7 @@ def summary(logits: np.ndarray, measured: list[PairFeatures]) -> np.ndarray:
         total, cells = links.sum(), len(links)
         sure = np.log((links**4).sum() / cells + 0.003)
         numbers += [np.log(total / cells + 0.05), np.sqrt((links**2).sum() / (total + 1)), sure]
-        numbers += [min(sure - np.log(few), 0) for few in _FEW_SURE_LINKS]
+        numbers += [np.minimum(sure - np.log(few), 0) for few in _FEW_SURE_LINKS]
     return np.array(numbers, float)
 
 
@@ -48,7 +48,7 @@ def calibrated(logits: np.ndarray, measured: list[PairFeatures], weights: Weight
 
 
 def cell_features(probability: np.ndarray) -> np.ndarray:
-    """Each cell's outputs of both kinds, beside those of the recording's other cells, as (cells, features)."""
+    """Each cell's outputs of both kinds, beside those of the other cells, as (cells, features)."""
     columns = []
     for kind in (EXCITATORY, INHIBITORY):
         for power in (1, 3):
