@@ -91,7 +91,7 @@ def plant_links(
     times = tuple(map(float, astuple(course)))
     count = _propagate(
         spikes.cell[order].astype(np.int64), spikes.time[order].astype(float), float(spikes.seconds),
-        links.indptr, links.indices, links.data, np.asarray(gain, np.float32),
+        links.indptr, links.indices.astype(np.int64), links.data, np.asarray(gain, np.float32),
         times, rng, cell, time,
     )  # fmt: skip
     if count == room:
@@ -172,7 +172,7 @@ def _propagate(
         strength = 1 - used[source] * np.exp((last_spike[source] - now) / _RECOVERY_SECONDS)
         used[source], last_spike[source] = 1 - strength * (1 - depression), now
         for link in range(first_link[source], first_link[source + 1]):
-            target, weight = int(targets[link]), weights[link] * strength
+            target, weight = targets[link], weights[link] * strength
             if weight < 0:
                 left = np.exp((inhibited_at[target] - now) / inhibitory_decay)
                 inhibition[target], inhibited_at[target] = inhibition[target] * left - weight, now
