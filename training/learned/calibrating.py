@@ -11,15 +11,15 @@ from sklearn.linear_model import LogisticRegression
 
 from calwire.methods.learned.calibration import KNEE, cell_features, corrections, piecewise_linear, summary
 from calwire.methods.learned.network import Weights
-from calwire.methods.learned.pair_features import KINDS
+from calwire.methods.learned.pair_features import EXCITATORY, KINDS
 from calwire.methods.learned.rounds import ROUNDS
 from training.learned.recordings import read_features, read_wiring
 from training.learned.store import Arrays, Store
 
 _LOGITS = np.arange(-14, 12.1, 0.25)
-_RIDGE = 1.0
+_RIDGE = 20.0
 # A likely link that is false counts this many times, since users' recordings differ from the training's.
-_FALSE_LINK_COST = 1.4
+_FALSE_LINK_COST = 1.35
 
 
 def _final_logits(store: Store, item: str) -> np.ndarray:
@@ -72,7 +72,15 @@ def fit_correction(summaries: np.ndarray, pairs: np.ndarray, links: np.ndarray) 
     fit = np.hstack([fitted(kind) for kind in KINDS])
     slopes = fit[1:] / spread[:, None]
     least, most = np.quantile(summaries, [0.002, 0.998], axis=0)
-    return {"slopes": slopes, "intercepts": fit[0] - mean @ slopes, "least": least, "most": most}
+    unlinked = LogisticRegression().fit(inputs[:, 1:], links[:, EXCITATORY].sum(axis=1) == 0)
+    odds_slopes = unlinked.coef_[0] / spread
+    return {
+        "unlinked": np.append(unlinked.intercept_ - mean @ odds_slopes, odds_slopes),
+        "slopes": slopes,
+        "intercepts": fit[0] - mean @ slopes,
+        "least": least,
+        "most": most,
+    }
 
 
 def calibrate(store: Store, items: Sequence[str]) -> None:

@@ -16,6 +16,8 @@ KNEE = -1.0
 _RECORDING_FEATURES = ("log cells", "log rate", "log frames", "log cells for each one in the tile")
 # Sure links a cell. With fewer, a recording may have no links at all, so the correction may bend there.
 _FEW_SURE_LINKS = (0.03, 0.3)
+# Once the log-odds that a recording has no links pass the first, its odds shrink by up to the last share.
+_UNLINKED_LOG_ODDS, _DECISIVENESS, _MOST_SHRINKAGE = -1.2, 2.5, 0.88
 
 
 def summary(logits: np.ndarray, measured: list[PairFeatures]) -> np.ndarray:
@@ -39,7 +41,13 @@ def corrections(summaries: np.ndarray, weights: Weights) -> np.ndarray:
     """The correction for each kind of link, as (..., kind, 3)."""
     # Far beyond the recordings that it was fitted on, the correction cannot be trusted.
     numbers = summaries.clip(weights["least"], weights["most"])
-    return (numbers @ weights["slopes"] + weights["intercepts"]).reshape(*numbers.shape[:-1], len(KINDS), 3)
+    found = (numbers @ weights["slopes"] + weights["intercepts"]).reshape(*numbers.shape[:-1], len(KINDS), 3)
+    # An average over "no links" and "the usual number, all unseen" would describe neither.
+    unlinked = expit(
+        _DECISIVENESS * (numbers @ weights["unlinked"][1:] + weights["unlinked"][0] - _UNLINKED_LOG_ODDS)
+    )
+    found[..., 0] += np.log1p(-_MOST_SHRINKAGE * unlinked)[..., None]
+    return found
 
 
 def calibrated(logits: np.ndarray, measured: list[PairFeatures], weights: Weights) -> np.ndarray:
