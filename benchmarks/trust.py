@@ -52,8 +52,9 @@ def gains(reference: Reference) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     Reference.add_arguments(parser)
+    parser.add_argument("--no-forecasts", action="store_true")
     arguments = parser.parse_args()
-    for table in (measures, gains):
+    for table in (measures,) if arguments.no_forecasts else (measures, gains):
         table(Reference(arguments.reference, arguments.cache))
 
 

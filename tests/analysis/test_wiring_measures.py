@@ -107,16 +107,7 @@ def test_unconnected_cells_get_activity_measures_but_no_wiring_measures():
 
 def test_the_command_line_writes_both_groups_and_keeps_an_excluded_cells_row(planted, tmp_path):
     np.save(tmp_path / "traces.npy", np.column_stack([planted[0].traces, np.zeros(planted[0].frames)]))
-    arguments = [
-        "infer",
-        str(tmp_path / "traces.npy"),
-        "--rate",
-        "50",
-        "-o",
-        str(tmp_path / "out"),
-        "-m",
-        "bayes",
-    ]
+    arguments = ["infer", str(tmp_path / "traces.npy"), "--rate", "50", "-o", str(tmp_path / "out")]
     assert CliRunner().invoke(app, [*arguments, "--top", "4"]).exit_code == 0
     cells, run = pl.read_csv(tmp_path / "out/cells.csv"), json.loads((tmp_path / "out/run.json").read_text())
     assert cells["out_degree"][:4].to_list() == pytest.approx([1, 0, 1, 0], abs=0.3)

@@ -144,7 +144,7 @@ def test_infer_gives_the_local_results_although_a_worker_is_killed(dask):
         remote = run(f"{INFER} -o remote --scheduler {dask.address}", 2)
     assert finished_at_kill.result() < 6
     assert local.splitlines()[-1] == remote.splitlines()[-1] == f"Failed: {Path('bad.npy').absolute()}"
-    assert len(files("local")) == 6 * 6 and files("remote") == files("local")
+    assert len(files("local")) == 6 * 12 and files("remote") == files("local")
     assert "0 written, 6 already done, 1 failed" in run(f"{INFER} -o remote --scheduler {dask.address}", 2)
     assert not list(Path().rglob(".calwire-*"))
 
