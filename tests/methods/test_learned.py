@@ -151,9 +151,17 @@ def test_spikes_of_a_single_cell(rate):
     assert np.corrcoef(gaussian_filter1d([found[:, 0], truth], 0.2 * rate))[0, 1] > 0.9
 
 
-def test_a_constant_cell_has_no_spikes_and_keeps_its_column(culture):
+def test_a_constant_cell_has_no_estimate_and_keeps_its_column(culture):
     traces = culture[0].traces[:10_000, :6].copy()
     traces[:, 2] = 3
+    totals = calwire.spikes(Recording(traces, 50)).sum(axis=0)
+    assert np.isnan(totals[2])
+    assert (np.delete(totals, 2) > 0).all()
+
+
+def test_a_cell_of_noise_alone_has_no_spikes(culture):
+    traces = culture[0].traces[:20_000, :6].copy()
+    traces[:, 2] = np.random.default_rng(0).normal(size=len(traces))
     assert list(calwire.spikes(Recording(traces, 50)).any(axis=0)) == [True, True, False, True, True, True]
 
 

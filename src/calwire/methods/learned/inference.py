@@ -17,11 +17,13 @@ from calwire.methods.learned.rounds import link_logits, measured_features
 from calwire.methods.learned.shared_drive import shared_drive
 from calwire.methods.learned.spike_estimates import Pieces, SpikeEstimates, read_traces
 from calwire.methods.learned.spike_trains import COUNT
+from calwire.methods.resolvable import LEAST_SKEW, measure_transients
 from calwire.signals import Activity
 from calwire.signals.conditioning import Conditioned, condition
 from calwire.signals.unmixing import unmix
 
 _MOST_WHEN_INACTIVE = 0.05
+_LEAST_SECONDS_FOR_SILENCE = 20
 
 
 def estimate(activity: Activity) -> Estimate:
@@ -89,12 +91,16 @@ def _with_inactive(found: np.ndarray, active: np.ndarray) -> np.ndarray:
 
 
 def expected_spikes(recording: Recording, unmixes: bool = True) -> np.ndarray:
-    """The expected number of spikes in each frame, as (frames, cells). Gaps have none."""
+    """The expected number of spikes in each frame, as (frames, cells). Gaps and silent cells have none."""
     conditioned = condition(recording)
     trains = read_traces(conditioned, recording.positions, shipped("spikes"), unmixes)[0]
     spikes = np.zeros(recording.traces.shape, np.float32)
     frame, cell = conditioned.frame[trains.frame], np.repeat(np.arange(trains.cells), np.diff(trains.start))
-    binning = round(recording.rate / conditioned.rate)
+    binning, counts = round(recording.rate / conditioned.rate), trains.values[:, COUNT]
+    if trains.frames > _LEAST_SECONDS_FOR_SILENCE * trains.rate:
+        # The network knows only cells that fire, and would take a silent cell's noise for faint spikes.
+        transients = measure_transients(conditioned)
+        counts = counts * (transients.active | (transients.of_cells[1] >= LEAST_SKEW))[cell]
     for offset in range(binning):
-        spikes[frame + offset, cell] = trains.values[:, COUNT] / binning
+        spikes[frame + offset, cell] = counts / binning
     return spikes
