@@ -7,13 +7,13 @@ from typer.testing import CliRunner
 from calwire.cli import app
 
 
-def traces(seed, links=6, firing=0.01, frames=4000, noise=0.02):
+def traces(seed, links=6, firing=0.01, frames=4000, noise=0.02, transmission=0.8):
     """Twelve cells at 20 Hz. Each of the first even cells drives the next."""
     rng = np.random.default_rng(seed)
     spikes = (rng.random((frames, 12)) < firing).astype(float)
     for source in range(0, 2 * links, 2):
-        spikes[:, source + 1] *= rng.random(frames) < 0.2
-        spikes[1:, source + 1] += spikes[:-1, source] * (rng.random(frames - 1) < 0.8)
+        spikes[:, source + 1] *= rng.random(frames) < 1 - transmission
+        spikes[1:, source + 1] += spikes[:-1, source] * (rng.random(frames - 1) < transmission)
     return lfilter([0.3], [1, -0.9], spikes, axis=0) + rng.normal(0, noise, spikes.shape)
 
 

@@ -12,7 +12,8 @@ from tests.study.made_up import run, table, traces, write_study
 
 
 def test_lost_links_are_found_although_the_recordings_are_shorter(tmp_path):
-    output = run(write_study(tmp_path, 5, control={"frames": 6000}, patient={"links": 1}))
+    busy = {"firing": 0.03, "transmission": 0.3}
+    output = run(write_study(tmp_path, 5, control=busy | {"frames": 6000}, patient=busy | {"links": 1}))
     assert "Wiring differs in patient." in output
     assert "are shorter than those of control (200 against 300 s)" in output
     density = pl.read_csv(tmp_path / "out/comparison.csv").row(

@@ -10,7 +10,7 @@ import numpy as np
 
 from calwire.analysis.activity import measure_activity
 from calwire.analysis.coactivity import Coactivity
-from calwire.analysis.wiring import expected_clustering, expected_reciprocity, supported
+from calwire.analysis.wiring import expected_clustering, expected_reciprocity
 from calwire.core.measures import Measures
 from calwire.core.recording import Recording
 from calwire.core.result import Result
@@ -37,6 +37,7 @@ WIRING = ("density", "clustering", "reciprocity")
 FEWEST_EVENTS = 3
 # Below this there are too few links to have a pattern, so clustering and reciprocity are undefined.
 FEWEST_LINKS_PER_CELL = 0.5
+LIKELY = 0.5  # only links that are more likely than not count towards the density
 
 # One window for all recordings, where `coactivity` would choose one for each. It is a frame at 2 Hz.
 COINCIDENCE_SECONDS = 0.5
@@ -151,7 +152,8 @@ def _of_result(result: Result) -> Summary:
     if len(active) < 2:
         return replace(summary, wiring_problem=f"Fewer than two cells show {FEWEST_EVENTS} events.")
     probability = result.probability[np.ix_(active, active)]
-    links_per_cell = float(supported(probability).sum()) / len(active)
+    # With little evidence the fainter probabilities rise towards the prior, which could reverse a difference.
+    links_per_cell = float(probability[probability >= LIKELY].sum()) / len(active)
     wiring: dict[str, float | None] = {
         "links_per_cell": links_per_cell,
         "density": links_per_cell / (len(active) - 1),
