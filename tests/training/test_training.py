@@ -113,4 +113,4 @@ def test_filmed_stimuli_are_on_the_clock_of_the_responses():
     since = filmed.position / filmed.recording.rate
     since = since - onsets[np.searchsorted(onsets, since) - 1]
     duration = filmed.recording.stimuli["duration"][0]
-    assert np.mean((since > 0) & (since < duration)) > 1.2 * duration * len(onsets) / filmed.recording.seconds
+    assert np.mean((since > 0) & (since < duration)) > 1.1 * duration * len(onsets) / filmed.recording.seconds

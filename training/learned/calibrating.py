@@ -72,7 +72,12 @@ def fit_correction(summaries: np.ndarray, pairs: np.ndarray, links: np.ndarray) 
     fit = np.hstack([fitted(kind) for kind in KINDS])
     slopes = fit[1:] / spread[:, None]
     least, most = np.quantile(summaries, [0.002, 0.998], axis=0)
-    unlinked = LogisticRegression().fit(inputs[:, 1:], links[:, EXCITATORY].sum(axis=1) == 0)
+    # A weightless example of each class lets a trial run finish whose cultures are all of one.
+    unlinked = LogisticRegression().fit(
+        np.pad(inputs[:, 1:], ((0, 2), (0, 0))),
+        np.append(links[:, EXCITATORY].sum(axis=1) == 0, [False, True]),
+        np.append(np.ones(len(inputs)), [1e-9, 1e-9]),
+    )
     odds_slopes = unlinked.coef_[0] / spread
     return {
         "unlinked": np.append(unlinked.intercept_ - mean @ odds_slopes, odds_slopes),
