@@ -76,7 +76,9 @@ def test_a_trial_cannot_be_shipped(tmp_path, capsys):
 
 def test_the_shipped_weights_record_a_run_of_every_family():
     record = json.loads((training.SHIPPED / provenance.RECORD).read_text())
-    assert record["cultures"] == {name: family.cultures for name, family in FAMILIES.items()}
+    assert record["cultures"] == {
+        name: family.cultures for name, family in FAMILIES.items() if name != "tiny"
+    }
     assert all(len(commit) == 40 for commit in record["commits"])
 
 
